@@ -1,0 +1,1 @@
+"""One file per baseline. The core finds them by name through `oddl.registry`."""

@@ -1,0 +1,1 @@
+"""A reproducibility suite for task-free continual learning."""
