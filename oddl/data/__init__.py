@@ -1,0 +1,22 @@
+"""Built-in and users' data sets, as uint8 tensors in one canonical order."""
+
+from oddl.data.dataset import Dataset, Split
+from oddl.data.sources import (
+    DATASETS,
+    can_download,
+    dataset_fingerprint,
+    how_to_get,
+    is_present,
+    load_dataset,
+)
+
+__all__ = [
+    "DATASETS",
+    "Dataset",
+    "Split",
+    "can_download",
+    "dataset_fingerprint",
+    "how_to_get",
+    "is_present",
+    "load_dataset",
+]
