@@ -1,0 +1,193 @@
+# Every table and figure, as grids of methods × benchmarks × settings × seeds.
+# docs/workflow.md lists the keys. A run that several grids need is trained once.
+experiments:
+  # The paper's tables
+  accuracy:
+    kind: table
+    title: Accuracy on the split benchmarks
+    grids:
+      - methods: [finetune, gem, icarl, reservoir, mir, gss, cope-ce, cope]
+        benchmarks: &split [split-mnist, split-cifar10, split-cifar100]
+      - {methods: [er-gmed, er-a-gmed], benchmarks: *split, settings: {protocol: gmed}}
+      - {methods: [curl], benchmarks: [split-mnist]}
+      - {methods: [cn-dpm], benchmarks: *split, settings: {protocol: cndpm}}
+      - {methods: [dynamic-ocm, oddl, oddl-s, oddl-random], benchmarks: *split}
+  selection:
+    kind: table
+    title: Sample selection inside ODDL
+    grids:
+      - {methods: [oddl-gss, oddl-reservoir, oddl, oddl-s, oddl-random], benchmarks: *split}
+  fuzzy:
+    kind: table
+    title: Fuzzy task boundaries
+    grids:
+      - methods: &fuzzy-baselines [finetune, reservoir, mir, er-gmed, mir-gmed]
+        benchmarks: [fuzzy-mnist, fuzzy-cifar10, fuzzy-miniimagenet]
+        settings: {protocol: gmed}
+      - {methods: [oddl, oddl-s], benchmarks: [fuzzy-mnist, fuzzy-cifar10, fuzzy-miniimagenet]}
+  time:
+    kind: table
+    title: Training time
+    grids:
+      - {methods: [oddl-s], benchmarks: *split, settings: {timed_alone: true}}
+      - {methods: [cn-dpm], benchmarks: *split, settings: {timed_alone: true, protocol: cndpm}}
+      - methods: [finetune, gem, icarl, reservoir, mir, gss, cope-ce, cope, dynamic-ocm, oddl, oddl-random]
+        benchmarks: *split
+        settings: {timed_alone: true}
+      - {methods: [er-gmed, er-a-gmed], benchmarks: *split, settings: {timed_alone: true, protocol: gmed}}
+      - {methods: [curl], benchmarks: [split-mnist], settings: {timed_alone: true}}
+  parameters:
+    kind: table
+    title: Parameters
+    grids:
+      - {methods: [cn-dpm], benchmarks: *split, settings: {protocol: cndpm}}
+      - {methods: [oddl-s], benchmarks: *split}
+  large-scale:
+    kind: table
+    title: Split mini-ImageNet and Permuted MNIST
+    grids:
+      - methods: [er-a, er-gmed, mir-gmed, mir, cn-dpm, oddl, oddl-s]
+        benchmarks: [split-miniimagenet, permuted-mnist]
+
+  # Audits: what the paper does not show
+  same-protocol:
+    kind: table
+    title: Every method under one protocol
+    grids:
+      - methods: [finetune, gem, icarl, reservoir, mir, gss, cope-ce, cope, er-gmed, er-a-gmed, cn-dpm,
+                  dynamic-ocm, oddl, oddl-s, oddl-random, iid-online, er-ace, der++, gdumb, slda, randumb]
+        benchmarks: *split
+      - {methods: [curl], benchmarks: [split-mnist]}
+      - {methods: [curl], benchmarks: [split-mnist], label: single pass, settings: {preset: single-pass}}
+      - {methods: *fuzzy-baselines, benchmarks: [fuzzy-mnist, fuzzy-cifar10]}
+      - {methods: [oddl, oddl-s], benchmarks: [fuzzy-mnist, fuzzy-cifar10]}
+  routing:
+    kind: table
+    title: Routing per image, per batch and per task
+    grids:
+      - {methods: [oddl, oddl-s], benchmarks: *split}
+  discrepancy-loss:
+    kind: table
+    title: The loss inside the discrepancy
+    grids:
+      - methods: [oddl-s]
+        benchmarks: [split-mnist]
+        sweep: {loss: [label-distance, zero-one], renumber_classes: [false, true]}
+  equal-compute:
+    kind: table
+    title: Replay at ODDL-S's budget
+    grids:
+      - {methods: [reservoir], benchmarks: *split}
+      - {methods: [reservoir], benchmarks: *split, label: ODDL-S's budget, settings: {preset: oddl-budget}}
+      - {methods: [oddl-s], benchmarks: *split}
+  departures:
+    kind: table
+    title: ODDL-S with each departure from the paper undone
+    grids:
+      - &oddl-s-mnist {methods: [oddl-s], benchmarks: [split-mnist], label: default recipe}
+      - {<<: *oddl-s-mnist, label: Adam 1e-4, settings: {lr: 1.0e-4, vae_lr: 1.0e-4}}
+      - {<<: *oddl-s-mnist, label: latent 50, settings: {latent: 50}}
+      - {<<: *oddl-s-mnist, label: squared error, settings: {likelihood: squared-error}}
+      - {<<: *oddl-s-mnist, label: no extra VAE updates, settings: {final_vae_updates: 0}}
+      - {<<: *oddl-s-mnist, label: a check at every batch, settings: {check_every: 1}}
+      - {<<: *oddl-s-mnist, label: memory kept after the initial stage, settings: {initial_memory: keep}}
+      - {<<: *oddl-s-mnist, label: one draw in Eq. 19, settings: {generated_term: one-draw}}
+      - <<: *oddl-s-mnist
+        label: paper's settings, 1 update per batch
+        settings: {preset: paper, epochs_per_sample: 0, updates_per_sample: 0.1}
+      - <<: *oddl-s-mnist
+        label: paper's settings, 4 updates per batch
+        settings: {preset: paper, epochs_per_sample: 0, updates_per_sample: 0.4}
+      - <<: *oddl-s-mnist
+        label: paper's settings, 16 updates per batch
+        settings: {preset: paper, epochs_per_sample: 0, updates_per_sample: 1.6}
+      - <<: *oddl-s-mnist
+        label: paper's settings, 100 epochs per batch
+        settings: {preset: paper}
+        optional: true
+
+  # Figures
+  threshold:
+    kind: figure
+    title: Accuracy and components against the threshold λ
+    grids:
+      - methods: [oddl, oddl-s]
+        benchmarks: [split-mnist]
+        sweep: {threshold: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 2, 4]}
+  memory:
+    kind: figure
+    title: Accuracy against memory size
+    grids:
+      - methods: &memory-methods [reservoir, mir, cope, oddl, oddl-s]
+        benchmarks: [split-mnist]
+        sweep: {memory: [100, 200, 500, 2000]}
+      - {methods: *memory-methods, benchmarks: [split-cifar10], sweep: {memory: [100, 200, 500, 1000]}}
+      - {methods: *memory-methods, benchmarks: [split-cifar100], sweep: {memory: [2000, 5000, 10000]}}
+      - {methods: *memory-methods, benchmarks: [split-miniimagenet], sweep: {memory: [5000, 10000, 20000]}}
+  batch-size:
+    kind: figure
+    title: Accuracy against the stream's batch size
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist], sweep: {batch_size: [5, 10, 20, 50, 100]}}
+  shift:
+    kind: figure
+    title: Components and the true task along the stream
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist, split-cifar10]}
+  shift-threshold:
+    kind: figure
+    title: Components along the stream for several λ
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist], sweep: {threshold: [0.1, 0.2, 0.5, 0.8]}}
+  reconstructions:
+    kind: figure
+    title: Test images and their reconstructions
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist], probes: [images], first_seed_only: true}
+  samples:
+    kind: figure
+    title: Images generated by each component
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist], probes: [images], first_seed_only: true}
+  discrepancy:
+    kind: figure
+    title: The smallest discrepancy along the stream
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist, split-cifar10]}
+  risk:
+    kind: figure
+    title: Risk on the memory, on all data seen and on the test set
+    grids:
+      - {methods: [oddl, oddl-s], benchmarks: [split-mnist], settings: {batch_size: 64}, probes: [risk]}
+      - methods: [oddl-random]
+        benchmarks: [split-mnist]
+        label: single model
+        settings: {batch_size: 64, preset: single-model}
+        probes: [risk]
+  bound:
+    kind: figure
+    title: The terms of the bound beside the measured risk
+    grids:
+      - {methods: [reservoir, mir, gss, cope, oddl-s], benchmarks: [split-mnist], probes: [bound]}
+      - {methods: [curl], benchmarks: [split-mnist], label: single pass, settings: {preset: single-pass}, probes: [bound]}
+      - {methods: [cn-dpm], benchmarks: [split-mnist], settings: {protocol: cndpm}, probes: [bound]}
+  diversity:
+    kind: figure
+    title: Discrepancy between components
+    grids:
+      - {methods: [oddl, oddl-s], benchmarks: [split-mnist], probes: [diversity]}
+
+  # Summaries: they train nothing of their own, and read the runs of the experiments named.
+  reproduction:
+    kind: figure
+    title: Measured against published accuracy
+    reads: [accuracy, selection, fuzzy, large-scale]
+  cells:
+    kind: table
+    title: Every published cell
+    reads: [accuracy, selection, fuzzy, large-scale, time, parameters]
+  claims:
+    kind: table
+    title: The paper's claims
+    reads: [accuracy, selection, fuzzy, large-scale, time, parameters, same-protocol, threshold,
+            memory, batch-size, shift, risk]

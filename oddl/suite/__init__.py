@@ -1,0 +1,1 @@
+"""From experiments declared as data to the jobs that Snakemake runs."""
