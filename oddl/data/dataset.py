@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-_ROWS_AT_ONCE = 256
+ROWS_AT_ONCE = 256
 
 
 class Labelled(NamedTuple):
@@ -48,24 +48,37 @@ def joint_fingerprint(train: str, test: str) -> str:
     return hashlib.sha256((train + test).encode()).hexdigest()
 
 
-def image_digests(data: Labelled) -> list[bytes]:
+def image_digests(data: Labelled, rows: np.ndarray) -> list[bytes]:
     """SHA-256 of each image's label (2 bytes, big-endian) and pixels (row-major, channels last)."""
     return [
-        hashlib.sha256(label.to_bytes(2, "big") + image.tobytes()).digest()
-        for image, label in zip(data.images, data.labels.tolist(), strict=True)
+        hashlib.sha256(label.to_bytes(2, "big") + data.images[row].tobytes()).digest()
+        for row, label in zip(rows.tolist(), data.labels[rows].tolist(), strict=True)
     ]
 
 
-def canonical_split(data: Labelled) -> Split:
-    """Sort the images by their digests, so that every copy of a data set gives the same stream."""
-    digests = image_digests(data)
-    order = np.array(sorted(range(len(digests)), key=digests.__getitem__), dtype=np.int64)
+def canonical_split(data: Labelled, chosen: np.ndarray | None = None) -> Split:
+    """The images (those that the mask `chosen` marks) sorted by their digests.
+
+    Every copy of a data set thus gives the same stream for a seed.
+    """
+    rows = np.arange(len(data.labels)) if chosen is None else np.flatnonzero(chosen)
+    digests = image_digests(data, rows)
+    rows = rows[sorted(range(len(rows)), key=digests.__getitem__)]
     channels_first = data.images.transpose(0, 3, 1, 2)
-    x = np.empty(channels_first.shape, np.uint8)
+    x = np.empty((len(rows), *channels_first.shape[1:]), np.uint8)
     # Piece by piece, since sorting and then transposing would make a third copy of the images.
-    for start in range(0, len(order), _ROWS_AT_ONCE):
-        rows = order[start : start + _ROWS_AT_ONCE]
-        x[start : start + len(rows)] = channels_first[rows]
-    y = data.labels[order].astype(np.int64)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        x[start : start + ROWS_AT_ONCE] = channels_first[rows[start : start + ROWS_AT_ONCE]]
+    y = data.labels[rows].astype(np.int64)
     fingerprint = hashlib.sha256(b"".join(sorted(digests))).hexdigest()
     return Split(torch.from_numpy(x), torch.from_numpy(y), fingerprint)
+
+
+def split_by_class(data: Labelled, order: np.ndarray | None = None) -> tuple[Split, Split]:
+    """Train on the first 80% of each class's rows, taken in `order`, and test on the rest."""
+    rows = np.arange(len(data.labels)) if order is None else order
+    rows = rows[np.argsort(data.labels[rows], kind="stable")]
+    is_train = np.zeros(len(rows), bool)
+    for members in np.split(rows, np.cumsum(np.bincount(data.labels))[:-1]):
+        is_train[members[: len(members) * 4 // 5]] = True
+    return canonical_split(data, is_train), canonical_split(data, ~is_train)

@@ -1,0 +1,77 @@
+"""A cache on disk for decoded images and fingerprints. Losing or damaging it only costs time.
+
+Each copy of a data set has one entry, which a change to its files replaces. An entry is an .npz
+file, whose checksums reveal damage.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL
+import torch
+
+from oddl.data.dataset import Dataset, Split, joint_fingerprint
+from oddl.data.npz import read_member
+from oddl.errors import UserError
+from oddl.files import atomic_file
+
+_REVISION = 1  # raise it when a reader starts to give other pixels, labels or notes
+
+
+def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
+    splits = {"train": dataset.train, "test": dataset.test}
+    summary = {
+        "version": _version(stamp),
+        "classes": dataset.classes,
+        "notes": dataset.notes,
+        **{name: split.fingerprint for name, split in splits.items()},
+    }
+    arrays: dict[str, Any] = {"summary": json.dumps(summary)}
+    if with_images:
+        for name, split in splits.items():
+            arrays |= {f"x_{name}": split.x.numpy(), f"y_{name}": split.y.numpy()}
+    # RuntimeError: there is no home folder.
+    with contextlib.suppress(UserError, RuntimeError), atomic_file(_entry(key)) as file:
+        np.savez(file, **arrays)
+
+
+def stored_fingerprint(key: str, stamp: str) -> str | None:
+    with contextlib.suppress(Exception), zipfile.ZipFile(_entry(key)) as entry:
+        summary = _summary(entry, stamp)
+        return joint_fingerprint(summary["train"], summary["test"])
+    return None
+
+
+def stored_dataset(key: str, stamp: str) -> Dataset | None:
+    with contextlib.suppress(Exception), zipfile.ZipFile(_entry(key)) as entry:
+        summary = _summary(entry, stamp)
+        train, test = (_split(entry, name, summary[name]) for name in ("train", "test"))
+        return Dataset(key, train, test, tuple(summary["classes"]), tuple(summary["notes"]))
+    return None
+
+
+def _summary(entry: zipfile.ZipFile, stamp: str) -> dict[str, Any]:
+    summary = json.loads(read_member(entry, "summary.npy").item())
+    if summary["version"] != _version(stamp):
+        raise LookupError("the files have changed")
+    return summary
+
+
+def _split(entry: zipfile.ZipFile, name: str, fingerprint: str) -> Split:
+    x, y = (torch.from_numpy(read_member(entry, f"{axis}_{name}.npy")) for axis in "xy")
+    return Split(x, y, fingerprint)
+
+
+def _version(stamp: str) -> str:
+    return f"{_REVISION} {PIL.__version__} {stamp}"
+
+
+def _entry(key: str) -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(base, "oddl", "data", f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}.npz")

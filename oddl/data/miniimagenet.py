@@ -1,0 +1,129 @@
+"""Reading mini-ImageNet from folders, CSV files or pickles.
+
+Its "train", "val" and "test" parts are disjoint sets of classes, made for few-shot learning. They
+are joined in that order, with classes sorted by WordNet id within a part and images by file name,
+and each class is then split 80/20: 480 and 120 images in a full copy.
+"""
+
+import csv
+from collections.abc import Iterable, Sequence, Sized
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from oddl.data.arrays import as_pixels, channels_last
+from oddl.data.dataset import Dataset, Labelled, split_by_class
+from oddl.data.disk import is_there, reading
+from oddl.data.folders import images_by_class
+from oddl.data.images import decode, fit
+from oddl.data.labels import check_splittable
+from oddl.data.limits import MAX_CLASSES, check_size
+from oddl.data.pickles import read_pickle
+from oddl.errors import UserError
+
+FOLDERS, TABLES, PICKLES = "{}", "{}.csv", "mini-imagenet-cache-{}.pkl"
+_PARTS = (("train",), ("val", "validation"), ("test",))
+_SIDE = 84
+_CLASSES = 100
+_PER_CLASS = 600
+
+
+def find_parts(root: Path, pattern: str) -> list[Path]:
+    """The three parts in one of the layouts, or nothing if one is missing."""
+    found = []
+    for spellings in _PARTS:
+        found += list(filter(is_there, (root / pattern.format(name) for name in spellings)))[:1]
+    return found if len(found) == len(_PARTS) else []
+
+
+def read_folders(root: Path) -> Dataset:
+    return _from_files(root, map(images_by_class, find_parts(root, FOLDERS)))
+
+
+def read_tables(root: Path) -> Dataset:
+    return _from_files(root, map(_read_table, find_parts(root, TABLES)))
+
+
+def read_pickles(root: Path) -> Dataset:
+    files = find_parts(root, PICKLES)
+    check_size(root, size=sum(file.stat().st_size for file in files))
+    by_class = [item for file in files for item in sorted(_read_pickled_part(file).items())]
+    classes, labels = _number(root, by_class)
+    images = np.concatenate([members for _, members in by_class])
+    del by_class
+    return _split(Labelled(images, labels), classes)
+
+
+def _from_files(root: Path, parts: Iterable[dict[str, list[Path]]]) -> Dataset:
+    by_class = [item for part in parts for item in sorted(part.items())]
+    classes, labels = _number(root, by_class)
+    files = [file for _, members in by_class for file in sorted(members)]
+    return _split(Labelled(decode(root, files, (_SIDE, _SIDE, 3)), labels), classes)
+
+
+def _read_table(path: Path) -> dict[str, list[Path]]:
+    by_class: dict[str, list[Path]] = {}
+    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+        rows = [[cell.strip() for cell in row] for row in csv.reader(file) if any(row)]
+    for row in rows[1:]:
+        if len(row) != 2 or not all(row) or Path(row[0]).name != row[0]:
+            raise UserError(f"{path} has the line {row[:3]}, not a file name and a class.")
+        by_class.setdefault(row[1], []).append(path.parent / "images" / row[0])
+    if not by_class:
+        raise UserError(f"{path} lists no images.")
+    return by_class
+
+
+def _read_pickled_part(path: Path) -> dict[str, np.ndarray]:
+    with reading(path), path.open("rb") as file:
+        content = read_pickle(file, path)
+        if not isinstance(content.get("image_data"), np.ndarray):
+            raise UserError(f"{path} has no array named image_data.")
+        images = channels_last(f"image_data in {path}", content["image_data"], None)
+        [images], _ = as_pixels(path, {"image_data": images})
+        if images.shape[3] != 3:
+            raise UserError(f"image_data in {path} does not hold RGB images.")
+        if images.shape[1:3] != (_SIDE, _SIDE):
+            check_size(path, size=len(images) * _SIDE * _SIDE * 3)
+            images = np.stack([np.asarray(fit(Image.fromarray(i), _SIDE, _SIDE)) for i in images])
+        if "class_dict" in content:
+            rows_of = {name: sorted(rows) for name, rows in content["class_dict"].items()}
+            if sorted(row for rows in rows_of.values() for row in rows) != list(range(len(images))):
+                raise UserError(f"class_dict in {path} does not give each image one class.")
+            return {name: images[rows] for name, rows in rows_of.items()}
+    if len(images) % _PER_CLASS:
+        raise UserError(
+            f"{path} has no class_dict, and its {len(images)} images do not make classes of "
+            f"{_PER_CLASS}."
+        )
+    part = path.stem.rpartition("-")[2]
+    blocks = np.split(images, len(images) // _PER_CLASS)
+    return {f"{part}-{number:02}": block for number, block in enumerate(blocks)}
+
+
+def _number(
+    root: Path, by_class: Sequence[tuple[str, Sized]]
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The class names, and the labels of their members laid end to end."""
+    classes = tuple(name for name, _ in by_class)
+    if len(set(classes)) < len(classes):
+        raise UserError(
+            f"The train, val and test parts of {root} share classes, which mini-ImageNet's do "
+            "not. To use a folder that is already split by image, give its path as the benchmark."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise UserError(f"{root} has {len(classes):,} classes; mini-ImageNet has {_CLASSES}.")
+    labels = np.repeat(np.arange(len(classes)), [len(members) for _, members in by_class])
+    check_splittable(root, labels, classes)
+    return classes, labels
+
+
+def _split(data: Labelled, classes: tuple[str, ...]) -> Dataset:
+    notes: tuple[str, ...] = ()
+    if np.bincount(data.labels).tolist() != [_PER_CLASS] * _CLASSES:
+        notes = (
+            f"not the full mini-ImageNet of {_CLASSES} classes × {_PER_CLASS} images: "
+            f"{len(classes)} classes, {len(data.labels)} images in all",
+        )
+    return Dataset("miniimagenet", *split_by_class(data), classes, notes)
