@@ -41,7 +41,8 @@ def read_npz(path: Path) -> Dataset:
         raise UserError(f"The images of {path} differ in shape: {shapes}.")
 
     classes, labels = number_classes(path, names)
-    if "classes" in arrays:
+    is_numbered = arrays[pairs[0][1]].dtype.kind not in "SU"
+    if is_numbered and "classes" in arrays:
         classes = _rename(path, classes, label_names(f"classes in {path}", arrays["classes"]))
     pixels, scale_notes = as_pixels(path, images)
     del arrays, images  # floats take several times the room of the pixels
@@ -113,8 +114,6 @@ def _stated_channels(path: Path, stated: np.ndarray | None) -> str | None:
 
 def _rename(path: Path, labels: tuple[str, ...], names: list[str]) -> tuple[str, ...]:
     """The name of each label, from a list that labels index or that has one name for each."""
-    if set(labels) <= set(names):
-        return labels
     indexed = {str(index): name for index, name in enumerate(names)}
     if set(labels) <= set(indexed):
         return tuple(indexed[label] for label in labels)
