@@ -50,6 +50,7 @@ def _find_parts(root: Path) -> tuple[list[Path], list[str]]:
     by_name = {folder.name.lower(): folder for folder in inside}
     trains = [by_name[name] for name in _TRAIN_NAMES if name in by_name]
     tests = [by_name[name] for name in TEST_NAMES if name in by_name]
+    tests.sort(key=lambda test: not subfolders(test))  # competitions leave test/ unlabelled
     # "train" can also be a class, as in CIFAR-100; it then holds images and no folders.
     if trains and (subfolders(trains[0]) or inside == sorted(trains + tests)):
         chosen = trains[:1] + tests[:1]

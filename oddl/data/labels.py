@@ -53,7 +53,7 @@ def assemble(
 
 def check_splittable(path: Path, labels: np.ndarray, classes: Sequence[str]) -> None:
     counts = np.bincount(labels, minlength=len(classes))
-    if lonely := {classes[label] for label in np.flatnonzero(counts < 2)}:
+    if lonely := {classes[label] for label in np.flatnonzero(counts < 2).tolist()}:
         raise UserError(
             f"{path} has fewer than two images of class {_listed(lonely)}, "
             "so it cannot be split into training and test images."

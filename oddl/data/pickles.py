@@ -40,7 +40,7 @@ class _DType:
             raise _Forbidden("the constructors of an array of Python objects")
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.value = self.value.newbyteorder(_text(state[1]))  # type: ignore[call-overload]
+        self.value = self.value.newbyteorder(_text(state[1]))  # type: ignore[arg-type]
 
 
 class _Array:

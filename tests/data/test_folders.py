@@ -62,6 +62,12 @@ def test_test_is_preferred_to_val(root):
     assert dataset.notes == ("val/ not used",)
 
 
+def test_val_is_preferred_to_an_unlabelled_test(root):
+    dataset = load(root, folder_files(CLEAN, folders=("train", "val")) | {"test/1.png": b""})
+    assert_holds(dataset, CLEAN)
+    assert dataset.notes == ("val/ used as the test set", "test/ not used")
+
+
 @pytest.mark.parametrize("folder", [".", "train"])
 def test_no_split_gives_a_seeded_one(root, folder):
     dataset = load(root, folder_files(CLEAN, ("bus", "test", "train"), (folder, folder)))
