@@ -1,0 +1,1 @@
+"""The views that make figures. Each draws a Topic on a Sheet."""

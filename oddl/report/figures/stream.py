@@ -1,0 +1,110 @@
+"""Figures along the stream, from the traces in the records."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from oddl.records import Record
+from oddl.report.figures.sheet import Sheet
+from oddl.report.figures.style import FAINT, GREY, INK, colour
+from oddl.report.runs import Runs
+from oddl.report.wording import setting_text
+
+BOUNDARY = {"color": "#AAAAAA", "linewidth": 0.7, "linestyle": (0, (1.5, 1.5))}
+
+
+def shift(sheet: Sheet) -> None:
+    cells = sheet.keep(lambda runs: _traced(runs, "components"))
+    if not cells:
+        return
+    for axes, runs in zip(sheet.panels(len(cells), 2, 2.3), cells, strict=True):
+        records, shade = _traced(runs, "components"), colour(runs.cell.method)
+        first = records[0]
+        edges = np.array([0, *first.task_ends]) / batch_size(first)
+        axes.stairs(np.arange(1, len(edges)), edges, fill=True, color=FAINT, alpha=0.7, lw=0)
+        changes = {x for record in records for x, _ in record.traces["components"]}
+        grid = np.array(sorted({0, *changes, max(record.samples_seen for record in records)}))
+        counts = np.array([_held(record.traces["components"], grid) for record in records])
+        steps = grid / batch_size(first)
+        if len(records) > 1:
+            axes.step(steps, counts.T, where="post", color=shade, linewidth=0.6, alpha=0.4)
+        axes.step(steps, counts.mean(axis=0), where="post", color=shade, linewidth=1.6)
+        step_axis(axes, first)
+        axes.set(ylabel="Components, or task number", title=_title(runs, len(records)))
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+        sheet.key(f"{runs.label}: components", color=shade, linewidth=1.6)
+    sheet.key("true task", color=FAINT, linewidth=7, solid_capstyle="butt")
+    sheet.explain(
+        "Thick line: mean over n seeds; thin lines: single seeds. The count includes the "
+        "evaluator, so it starts at two. The learner is never told the task."
+    )
+
+
+def discrepancy(sheet: Sheet) -> None:
+    cells = sheet.keep(lambda runs: _traced(runs, "min_discrepancy"))
+    if not cells:
+        return
+    for axes, runs in zip(sheet.panels(len(cells), 1, 2.2), cells, strict=True):
+        first, *others = _traced(runs, "min_discrepancy")
+        dots = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
+        for record in others:
+            axes.plot(*_points(record, "min_discrepancy"), color="#C4C4C4", ms=1.5, **dots)
+        shade = colour(runs.cell.method)
+        axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **dots)
+        sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **dots)
+        if others:
+            sheet.key("other seeds", color="#C4C4C4", **dots)
+        ring = {"marker": "o", "linestyle": "none", "mfc": "none", "mec": INK, "ms": 6, "mew": 0.8}
+        axes.plot(*_points(first, "expansions"), **ring)
+        sheet.key("expansion", **ring)
+        if (threshold := first.settings.get("threshold")) is not None:
+            axes.axhline(threshold, color=GREY, linewidth=0.8, linestyle="--")
+            sheet.key("threshold λ", color=GREY, linewidth=0.8, linestyle="--")
+        mark_boundaries(sheet, axes, first)
+        step_axis(axes, first)
+        title = _title(runs, 1 + len(others), threshold=threshold)
+        axes.set(ylabel="Smallest discrepancy", title=title)
+        axes.set_ylim(bottom=0)
+    sheet.explain(
+        "A dot is one check of the smallest discrepancy between the evaluator and a frozen "
+        "component. There are no checks while the memory refills after an expansion."
+    )
+
+
+def batch_size(record: Record) -> int:
+    return record.settings["batch_size"]
+
+
+def step_axis(axes: Axes, record: Record) -> None:
+    axes.set_xlabel(f"Step (batches of {batch_size(record)})")
+    axes.set_xlim(0, max(record.samples_seen / batch_size(record), 1))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def mark_boundaries(sheet: Sheet, axes: Axes, record: Record) -> None:
+    for end in record.task_ends[:-1]:
+        axes.axvline(end / batch_size(record), zorder=1.5, **BOUNDARY)
+        sheet.key("true task boundary", **BOUNDARY)
+
+
+def _traced(runs: Runs, trace: str) -> list[Record]:
+    return [record for record in runs.finished if record.traces.get(trace)]
+
+
+def _points(record: Record, trace: str) -> tuple[list[float], list[float]]:
+    points = record.traces.get(trace, [])
+    return [x / batch_size(record) for x, _ in points], [y for _, y in points]
+
+
+def _held(trace: list[tuple[int, float]], grid: np.ndarray) -> np.ndarray:
+    """The value that a trace of changes has at each point of the grid."""
+    xs, ys = np.array(trace).T
+    return ys[np.maximum(np.searchsorted(xs, grid, side="right") - 1, 0)]
+
+
+def _title(runs: Runs, n: int, **settings: float | None) -> str:
+    shown = {key: value for key, value in (settings | runs.cell.swept).items() if value is not None}
+    parts = [runs.cell.benchmark_label, *(setting_text(key, value) for key, value in shown.items())]
+    return f"{', '.join(parts)} (n = {n})"

@@ -1,0 +1,85 @@
+"""What the report expects of each probe's data. Anything else counts as a corrupt file."""
+
+import base64
+import io
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from pydantic import BaseModel, Field, PositiveInt, model_validator
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Series = list[float | None]
+
+
+class Probe(BaseModel):
+    name: ClassVar[str]
+
+
+class Curves(Probe):
+    samples: list[int] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _one_value_per_point(self) -> Self:
+        if any(values is not None and len(values) != len(self.samples) for _, values in self):
+            raise ValueError("its lists differ in length")
+        return self
+
+
+class Risk(Curves):
+    name = "risk"
+    memory: Series
+    seen: Series
+    test: Series
+
+
+class Bound(Curves):
+    name = "bound"
+    risk: Series
+    source_risk: Series
+    discrepancy: Series
+    eta: Series
+    finite_sample: Series
+    selection_bound: Series | None = None
+
+
+class Diversity(Probe):
+    name = "diversity"
+    matrix: list[list[float]] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _square(self) -> Self:
+        if any(len(row) != len(self.matrix) for row in self.matrix):
+            raise ValueError("its matrix is not square")
+        return self
+
+
+class Images(Probe):
+    name = "images"
+    samples: str
+    originals: str
+    reconstructions: str
+    chosen: list[int] = Field(min_length=1)
+    tile: tuple[PositiveInt, PositiveInt]
+
+    @model_validator(mode="after")
+    def _made_of_tiles(self) -> Self:
+        height, width = self.tile
+        row = (width * len(self.chosen), height)
+        if decode(self.samples).height % height or any(
+            decode(text).size != row for text in (self.originals, self.reconstructions)
+        ):
+            raise ValueError("its images do not match the size of a tile")
+        return self
+
+
+PROBES: dict[str, type[Probe]] = {kind.name: kind for kind in (Risk, Bound, Diversity, Images)}
+
+
+def decode(text: str) -> "Image":
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]).convert("RGB")
+    except (OSError, SyntaxError) as error:
+        raise ValueError("it holds an unreadable image") from error

@@ -1,0 +1,92 @@
+"""What is stored for one cell of an experiment: finished, diverged, missing and corrupt seeds."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from oddl.records import Record
+from oddl.report.probes import Probe
+from oddl.report.stats import Sample
+from oddl.report.wording import setting_text
+from oddl.suite.manifest import Cell, Slot
+
+ProbeT = TypeVar("ProbeT", bound=Probe)
+Item = TypeVar("Item")
+Key = TypeVar("Key")
+
+
+@dataclass(eq=False)
+class Runs:
+    cell: Cell
+    finished: list[Record] = field(default_factory=list)
+    diverged: list[Record] = field(default_factory=list)
+    missing: list[Slot] = field(default_factory=list)
+    corrupt: list[str] = field(default_factory=list)  # records, by file name
+    probes: list[tuple[Record, Probe]] = field(default_factory=list)
+    corrupt_probes: list[str] = field(default_factory=list)
+
+    @property
+    def attempted(self) -> bool:
+        return bool(self.finished or self.diverged or self.corrupt)
+
+    @property
+    def planned(self) -> int:
+        return len(self.finished) + len(self.diverged) + len(self.missing) + len(self.corrupt)
+
+    @property
+    def mishaps(self) -> list[str]:
+        counts = {"diverged": len(self.diverged), "corrupt": len(self.corrupt)}
+        return [f"{count} {word}" for word, count in counts.items() if count]
+
+    @property
+    def uses_boundaries(self) -> bool:
+        return self.cell.uses_boundaries or any(run.uses_boundaries for run in self.finished)
+
+    @property
+    def on_validation(self) -> bool:
+        return self.cell.settings.get("score_on") == "validation"
+
+    @property
+    def label(self) -> str:
+        cell = self.cell
+        return f"{cell.method_label} ({cell.variant})" if cell.variant else cell.method_label
+
+    @property
+    def full_label(self) -> str:
+        swept = (setting_text(key, value) for key, value in self.cell.swept.items())
+        return ", ".join([self.label, *swept])
+
+    @property
+    def accuracy(self) -> Sample:
+        return self.sample(lambda record: record.accuracy)
+
+    @property
+    def components(self) -> Sample:
+        return self.sample(lambda record: record.components)
+
+    def sample(self, read: Callable[[Record], float | None]) -> Sample:
+        """One value per finished run. A diverged run never counts as a score."""
+        return Sample(map(read, self.finished))
+
+    def probed(self, kind: type[ProbeT]) -> list[tuple[Record, ProbeT]]:
+        return [(record, data) for record, data in self.probes if isinstance(data, kind)]
+
+    def by_hardware(self) -> dict[str, "Runs"]:
+        """The finished runs of each machine, the commonest first. Times are comparable within."""
+        groups = group_by(self.finished, lambda record: record.environment.hardware)
+        order = sorted(groups, key=lambda hardware: (-len(groups[hardware]), hardware))
+        return {hardware: replace(self, finished=groups[hardware]) for hardware in order}
+
+
+def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Groups in order of first appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def by_benchmark(cells: Iterable[Runs]) -> list[tuple[str, list[Runs]]]:
+    """Each benchmark's label and cells. Two data sets may share a label, so this is no dict."""
+    groups = group_by(cells, lambda runs: runs.cell.benchmark)
+    return [(group[0].cell.benchmark_label, group) for group in groups.values()]

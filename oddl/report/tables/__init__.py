@@ -1,0 +1,1 @@
+"""The views that make tables. Each takes a Topic and returns a Table."""

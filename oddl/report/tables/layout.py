@@ -1,0 +1,142 @@
+"""The two shapes of a table: benchmarks side by side, or one under another."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from oddl.report.runs import Runs, by_benchmark, group_by
+from oddl.report.study import Topic
+from oddl.report.table import Entry, Header, Section, Table
+from oddl.report.tables.columns import NOT_APPLICABLE, Column
+from oddl.report.wording import NOT_RUN, corrupt_note, listed, setting_name, value_text
+
+SPREAD = "Measured values are means ± the sample standard deviation over n seeds."
+PROTOCOLS = {
+    "cope": "De Lange & Tuytelaars 2021",
+    "gmed": "Jin et al. 2021",
+    "cndpm": "Lee et al. 2020",
+}
+Layout = Callable[[list[Runs], Sequence[Column]], list[Section]]
+
+
+def tabulate(
+    topic: Topic,
+    caption: str,
+    layout: Layout,
+    columns: Sequence[Column],
+    notes: Sequence[str] = (),
+    cells: list[Runs] | None = None,
+) -> Table:
+    cells = topic.cells if cells is None else cells
+    swept = _swept_keys(cells)
+    data = [
+        _identity(runs, swept) | {k: v for c in columns for k, v in c.fields(runs).items()}
+        for runs in cells
+    ]
+    legend = [SPREAD]
+    if any(runs.uses_boundaries for runs in cells):
+        legend.append("† uses task boundaries.")
+    if any(runs.on_validation for runs in cells):
+        legend.append("Rows marked as validation hold no test score.")
+    return Table(
+        name=topic.name,
+        title=topic.title,
+        caption=caption,
+        sections=layout(cells, columns) if cells else [Section("", [], [], f"All {NOT_RUN}.")],
+        data=data or [{"status": NOT_RUN}],
+        scale_note=topic.scale_note,
+        legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
+        notes=[*notes, *_protocol_note(cells)],
+    )
+
+
+def side_by_side(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
+    """A row per method and protocol; under each benchmark, the columns."""
+    swept, benchmarks = _swept_keys(cells), by_benchmark(cells)
+    headers = _label_headers(swept) + [
+        Header(column.header, label, column.numeric)
+        for label, _ in benchmarks
+        for column in columns
+    ]
+    rows = []
+    for method in group_by(cells, lambda runs: runs.cell.method).values():
+        for row in group_by(method, lambda runs: tuple(_labels(runs, swept))).values():
+            entries = _labels(row[0], swept)
+            for _, members in benchmarks:
+                runs = next((runs for runs in row if runs in members), None)
+                entries += [column.entry(runs) if runs else NOT_APPLICABLE for column in columns]
+            rows.append(entries)
+    return [Section("", headers, rows)]
+
+
+def stacked(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
+    """A section per benchmark, a row per cell."""
+    sections = []
+    for label, group in by_benchmark(cells):
+        swept = _swept_keys(group)
+        headers = _label_headers(swept) + [Header(c.header, numeric=c.numeric) for c in columns]
+        rows = [_labels(runs, swept) + [c.entry(runs) for c in columns] for runs in group]
+        # A row of blanks says less than a name in a list.
+        blank = [all(e.role in ("label", "absent") and not e.detail for e in row) for row in rows]
+        if all(blank) or sum(blank) > 6:
+            names = (runs.full_label for runs, empty in zip(group, blank, strict=True) if empty)
+            rows = [row for row, empty in zip(rows, blank, strict=True) if not empty]
+            remark = f"These were {NOT_RUN}: {listed(names, '; ')}."
+            sections.append(Section(label, headers, rows, remark))
+        else:
+            sections.append(Section(label, headers, rows))
+    return sections
+
+
+def emphasised(column: Column, chosen: Callable[[Runs], bool]) -> Column:
+    return replace(column, entry=lambda runs: replace(column.entry(runs), strong=chosen(runs)))
+
+
+def _swept_keys(cells: list[Runs]) -> list[str]:
+    keys = dict.fromkeys(key for runs in cells for key in runs.cell.swept)
+    return [key for key in keys if key != "protocol"]  # which has a column in any case
+
+
+def _label_headers(swept: list[str]) -> list[Header]:
+    return [Header("Method"), *(Header(setting_name(key)) for key in swept), Header("Protocol")]
+
+
+def _labels(runs: Runs, swept: list[str]) -> list[Entry]:
+    cell = runs.cell
+    return [
+        Entry(runs.label + ("†" if runs.uses_boundaries else "")),
+        *(Entry(value_text(cell.swept[key]) if key in cell.swept else "–") for key in swept),
+        Entry(cell.protocol, detail="validation" if runs.on_validation else ""),
+    ]
+
+
+def _identity(runs: Runs, swept: list[str]) -> dict[str, Any]:
+    cell = runs.cell
+    if runs.finished:
+        status = "complete" if len(runs.finished) == runs.planned else "partial"
+    else:
+        status = "diverged" if runs.diverged else "corrupt" if runs.corrupt else NOT_RUN
+    return {
+        "method": cell.method,
+        "label": cell.method_label,
+        "variant": cell.variant,
+        **{key: cell.swept.get(key) for key in swept},
+        "benchmark": cell.benchmark,
+        "protocol": cell.protocol,
+        "scored_on": "validation" if runs.on_validation else "test",
+        "uses_boundaries": runs.uses_boundaries,
+        "status": status,
+        "n": len(runs.finished),
+        "missing": len(runs.missing),
+        "diverged": len(runs.diverged),
+        "corrupt": "; ".join(runs.corrupt),
+    }
+
+
+def _protocol_note(cells: list[Runs]) -> list[str]:
+    used = {runs.cell.protocol for runs in cells}
+    sources = [f"{name} follows {source}" for name, source in PROTOCOLS.items() if name in used]
+    if not sources:
+        return []
+    caution = " Rows under different protocols are not comparable." if len(used) > 1 else ""
+    return [f"A protocol fixes the stream and the memory size: {'; '.join(sources)}.{caution}"]

@@ -1,0 +1,125 @@
+"""The paper's six tables, measured beside published."""
+
+from dataclasses import replace
+
+from oddl.records import Record
+from oddl.report.published import Published, published_for
+from oddl.report.runs import Runs
+from oddl.report.stats import Sample
+from oddl.report.study import Topic
+from oddl.report.table import Entry, Table
+from oddl.report.tables import columns
+from oddl.report.tables.columns import Column, mean_magnitude, measure, published
+from oddl.report.tables.layout import side_by_side, stacked, tabulate
+from oddl.report.wording import listed, magnitude
+
+
+def accuracy(topic: Topic) -> Table:
+    values = _published(topic)
+    notes = []
+    inferred = [runs.label for runs, value in values if "protocol inferred" in value.note]
+    if inferred:
+        notes.append(f"The paper names no protocol for {listed(inferred)}; it is inferred.")
+    many_passes = [runs.label for runs, value in values if "many passes" in value.note]
+    if many_passes:
+        notes.append(f"{listed(many_passes)} makes many passes over the data, not one.")
+    if any((v.table, v.benchmark) == ("accuracy", "split-cifar10") for _, v in values):
+        notes.append(
+            "CoPE's code, the source of the published cope baselines, scores CIFAR10 on 1,000 "
+            "test images. Measured cells use the whole test set."
+        )
+    caption = (
+        "Final test accuracy in per cent, each image classified without task information. "
+        "Each row is run under the protocol that its published value came from."
+    )
+    shown = [columns.accuracy_column("measured"), published(_paper_table(topic), "published")]
+    return _with_source(tabulate(topic, caption, side_by_side, shown, notes), topic)
+
+
+def time(topic: Topic) -> Table:
+    cells = [part for runs in topic.cells for part in _per_machine(runs)]
+    shown = [
+        measure("minutes", "Minutes", minutes, lead=True),
+        published("time"),
+        columns.UPDATES,
+        columns.SAMPLES_PROCESSED,
+        Column(
+            "Hardware",
+            lambda runs: Entry(_hardware(runs)),
+            lambda runs: {"hardware": _hardware(runs)},
+            numeric=False,
+        ),
+    ]
+    caption = (
+        "Wall time of learning alone, without loading and evaluation, from runs made one at a "
+        "time. Runs on different hardware are never averaged: each machine has its own row."
+    )
+    notes = ["Updates and samples processed are means over seeds, and do not depend on hardware."]
+    if machines := listed(value.note for _, value in _published(topic)):
+        notes.append(f"The published minutes are from a {machines}: compare ratios, not minutes.")
+    return _with_source(tabulate(topic, caption, stacked, shown, notes, cells), topic)
+
+
+def parameters(topic: Topic) -> Table:
+    shown = [
+        measure("total", "Total", total_parameters, _magnitude_spread, lead=True),
+        published("parameters"),
+        columns.COMPONENTS,
+        measure("per_component", "Per component", _per_component, mean_magnitude),
+        measure(
+            "classifier", "Classifiers", lambda r: r.parameters.get("classifier"), mean_magnitude
+        ),
+        measure("vae", "VAEs", lambda r: r.parameters.get("vae"), mean_magnitude),
+    ]
+    caption = (
+        "Parameters at the end of the stream (K: thousand, M: million). Classifiers and VAEs are "
+        "sums over all components; per component is the total divided by their number."
+    )
+    return _with_source(tabulate(topic, caption, stacked, shown), topic)
+
+
+def minutes(record: Record) -> float:
+    return record.train_seconds / 60
+
+
+def total_parameters(record: Record) -> int | None:
+    return record.parameters.get("total")
+
+
+def _per_component(record: Record) -> float | None:
+    total = total_parameters(record)
+    return total / record.components if total is not None and record.components else None
+
+
+def _magnitude_spread(sample: Sample) -> str:
+    return magnitude(sample.mean) + ("" if sample.std is None else f" ± {magnitude(sample.std)}")
+
+
+def _per_machine(runs: Runs) -> list[Runs]:
+    """Seeds without a result are told of once, in the first row."""
+    first, *others = list(runs.by_hardware().values()) or [runs]
+    return [first, *(Runs(part.cell, part.finished) for part in others)]
+
+
+def _hardware(runs: Runs) -> str:
+    return next(iter(runs.by_hardware()), "")
+
+
+def _paper_table(topic: Topic) -> str:
+    return topic.study.manifest.experiments[topic.name].view
+
+
+def _published(topic: Topic) -> list[tuple[Runs, Published]]:
+    table = _paper_table(topic)
+    return [(runs, value) for runs in topic.cells if (value := published_for(table, runs))]
+
+
+def _with_source(table: Table, topic: Topic) -> Table:
+    values = [value for _, value in _published(topic)]
+    if not values:
+        return table
+    paper = values[0].source.partition(": ")[0]
+    places = listed((value.source.partition(": ")[2] for value in values), " and ")
+    seeds = f"; {values[0].n} runs" if values[0].n else ""
+    source = f"Published values, in italics, are quoted from {paper} ({places}{seeds})."
+    return replace(table, legend=[table.legend[0], source, *table.legend[1:]])
