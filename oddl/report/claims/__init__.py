@@ -1,0 +1,1 @@
+"""The paper's twelve claims, each a function of the records."""

@@ -1,0 +1,76 @@
+"""Claims about when the mixture grows, how far, and what that does for its risk."""
+
+from collections.abc import Iterator
+
+from oddl.records import Record
+from oddl.report.claims.ablations import MNIST, component_count
+from oddl.report.claims.detection import Detection, detect, detect_by_clock
+from oddl.report.claims.verdicts import Part, exceeds, mean_within, part
+from oddl.report.probes import Risk
+from oddl.report.runs import Runs
+from oddl.report.stats import Sample
+from oddl.report.study import Study
+from oddl.report.wording import number
+
+MOST = 0.5
+FLAT = 10  # points of error
+# What the claim itself asserts: (table that holds the runs, benchmark, protocol, components).
+FINAL_COMPONENTS = (
+    ("accuracy", "split-mnist", "cope", 7),
+    ("accuracy", "split-cifar10", "cope", 9),
+    ("accuracy", "split-cifar100", "cope", 7),
+    ("large-scale", "split-miniimagenet", "gmed", 6),
+)
+
+
+def expansions_mark_shifts(study: Study) -> Iterator[Part]:
+    for benchmark in (MNIST, "split-cifar10"):
+        runs = study.find("shift", "oddl-s", benchmark)
+        records = [record for record in runs.finished if len(record.task_ends) > 1]
+        times = [[x for x, _ in record.traces.get("expansions", [])] for record in records]
+        found = [detect(xs, r.task_ends) for xs, r in zip(times, records, strict=True)]
+        clock = [
+            detect_by_clock(len(xs), r.task_ends) for xs, r in zip(times, records, strict=True)
+        ]
+        for score in ("recall", "precision"):
+            own, chance = (Sample(getattr(d, score) for d in side) for side in (found, clock))
+            level, lead = mean_within(own, low=MOST), exceeds(own, chance)
+            evidence = (
+                f"{score.capitalize()} {level.text(signed=False)}; evenly spaced "
+                f"{mean_within(chance).text(signed=False)}; difference {lead.text()}."
+            )
+            if score == "recall":
+                evidence += f" Mean delay {_delay(found)}; evenly spaced {_delay(clock)}."
+            yield part(f"{study.label(benchmark)}: {score}", [level, lead], evidence, [runs])
+
+
+def final_components(study: Study) -> Iterator[Part]:
+    for table, benchmark, protocol, claimed in FINAL_COMPONENTS:
+        runs = study.find(table, "oddl-s", benchmark, protocol)
+        yield component_count(study.label(benchmark), runs, claimed)
+
+
+def risk_stays_flat(study: Study) -> Iterator[Part]:
+    mixture = study.find("risk", "oddl", MNIST)
+    single = study.find("risk", "oddl-random", MNIST, variant="single model")
+    flat = mean_within(_rises(mixture), high=FLAT)
+    yield part("ODDL's stays flat", [flat], f"It changes by {flat.text()}.", [mixture])
+    grows, faster = mean_within(_rises(single), low=FLAT), exceeds(_rises(single), _rises(mixture))
+    evidence = f"It changes by {grows.text()}; minus ODDL's change: {faster.text()}."
+    yield part("A single model's grows", [grows, faster], evidence, [single, mixture])
+
+
+def _delay(detections: list[Detection]) -> str:
+    delays = Sample(detection.delay for detection in detections)
+    return f"{number(delays.mean, 0)} samples" if delays.n else "undefined"
+
+
+def _rises(runs: Runs) -> Sample:
+    return Sample(_rise(record, risk) for record, risk in runs.probed(Risk))
+
+
+def _rise(record: Record, risk: Risk) -> float | None:
+    """Points of error on all data seen, from the end of the first task to the end of the stream."""
+    points = [(x, y) for x, y in zip(risk.samples, risk.seen, strict=True) if y is not None]
+    early = [y for x, y in points if x <= record.task_ends[0]]
+    return 100 * (points[-1][1] - early[-1]) if 0 < len(early) < len(points) else None

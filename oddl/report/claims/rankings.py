@@ -1,0 +1,91 @@
+"""Claims that one method's accuracy beats that of others.
+
+The rivals come from the published tables, not from the manifest: a user's method cannot join
+them, and leaving a baseline out of the experiments cannot make a claim hold.
+"""
+
+from collections.abc import Callable, Iterator
+
+from oddl.report.claims.verdicts import Check, Part, Verdict, exceeds, part
+from oddl.report.published import Published, published_in
+from oddl.report.runs import Runs, group_by
+from oddl.report.study import Study
+from oddl.report.wording import NOT_RUN
+
+MOST_LEADS_LISTED = 4
+
+
+def beats_baselines(study: Study) -> Iterator[Part]:
+    for one_protocol in (False, True):
+        for method in ("oddl", "oddl-s"):
+            yield from _leads(study, "accuracy", method, _is_baseline, one_protocol)
+
+
+def selection_helps(study: Study) -> Iterator[Part]:
+    return _leads(study, "selection", "oddl-s")
+
+
+def leads_on_fuzzy(study: Study) -> Iterator[Part]:
+    for one_protocol in (False, True):
+        yield from _leads(study, "fuzzy", "oddl-s", _is_baseline, one_protocol)
+
+
+def leads_at_large_scale(study: Study) -> Iterator[Part]:
+    return _leads(study, "large-scale", "oddl-s")
+
+
+def contest(scope: str, pairs: list[tuple[str, Runs, Runs]]) -> Part:
+    """In every named pair, the first's accuracy must exceed the second's."""
+    checks = {name: exceeds(first.accuracy, second.accuracy) for name, first, second in pairs}
+    sources = dict.fromkeys(runs for _, *pair in pairs for runs in pair)
+    return part(scope, checks.values(), _standings(checks), sources)
+
+
+def _is_baseline(value: Published) -> bool:
+    return not value.method.startswith("oddl")
+
+
+def _leads(
+    study: Study,
+    table: str,
+    method: str,
+    is_rival: Callable[[Published], bool] = lambda value: True,
+    one_protocol: bool | None = None,
+) -> Iterator[Part]:
+    for benchmark, values in group_by(published_in(table), lambda v: v.benchmark).items():
+        own = next(value for value in values if value.method == method)
+        rivals = [value for value in values if value is not own and is_rival(value)]
+        mixed = any(value.protocol != own.protocol for value in rivals)
+        if one_protocol and not mixed:
+            continue  # the published comparison already is one
+        leader, *others = (
+            study.find("same-protocol", value.method, benchmark)
+            if one_protocol
+            else study.counterpart(value)
+            for value in (own, *rivals)
+        )
+        scope = f"{study.label(method)} on {study.label(benchmark)}"
+        if mixed:
+            scope += ", one protocol" if one_protocol else ", the paper's mixed protocols"
+        yield contest(scope, [(rival.label, leader, rival) for rival in others])
+
+
+def _standings(checks: dict[str, Check]) -> str:
+    def kind(name: str) -> str:
+        check = checks[name]
+        if check.verdict is Verdict.INCONCLUSIVE:
+            return "Too close to call" if check.interval else "Too few seeds"
+        return {Verdict.HOLDS: "Ahead of", Verdict.FAILS: "Behind"}.get(check.verdict, NOT_RUN)
+
+    groups = group_by(sorted(checks, key=lambda name: checks[name].estimate or 0), kind)
+    sentences = []
+    for heading in ("Behind", "Too close to call", "Ahead of", "Too few seeds", NOT_RUN):
+        names = groups.get(heading, [])
+        items = [f"{name} {checks[name].text()}".removesuffix(" (too few seeds)") for name in names]
+        if heading == "Ahead of" and len(names) > MOST_LEADS_LISTED:
+            sentences.append(f"Ahead of {len(names)} of {len(checks)}, least of {items[0]}.")
+        elif heading == NOT_RUN and names:
+            sentences.append(f"Not run: {'; '.join(names)}.")
+        elif names:
+            sentences.append(f"{heading}: {'; '.join(items)}.")
+    return " ".join(sentences)

@@ -1,0 +1,84 @@
+"""How far each measured accuracy lies from the published one."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from oddl.report.figures.sheet import Sheet, seeds_text
+from oddl.report.figures.style import GREY, INK, colour
+from oddl.report.runs import group_by
+from oddl.report.stats import mean_interval
+from oddl.report.tables.cells import Comparison, accuracy_comparisons
+from oddl.report.wording import NOT_RUN, counted, listed, number
+
+ROW_INCHES = 0.145
+FRAME_ROWS = 4.5  # a panel's title and axis, in rows
+TOLERANCE, PUBLISHED = "#ECECEC", "#B5B5B5"
+
+
+def reproduction(sheet: Sheet) -> None:
+    comparisons = accuracy_comparisons(sheet.topic.study)
+    sheet.sources = [found.runs for found in comparisons]
+    groups = group_by(comparisons, lambda found: found.value.benchmark).values()
+    drawn = [group for group in groups if any(found.measured.n for found in group)]
+    if not drawn:
+        return
+    drawn.sort(key=len, reverse=True)  # panels of like height share a row
+    heights = [len(group) for group in drawn[::2]]
+    row_height = ROW_INCHES * (sum(heights) / len(heights) + FRAME_ROWS)
+    panels = sheet.panels(len(drawn), 2, row_height, height_ratios=heights)
+    for axes, group in zip(panels, drawn, strict=True):
+        _panel(sheet, axes, group)
+    absent = [group for group in groups if not any(group is other for other in drawn)]
+    if absent:
+        names = listed(group[0].runs.cell.benchmark_label for group in absent)
+        sheet.notes.append(f"Also {NOT_RUN}: {counted(sum(map(len, absent)), 'cell')}, on {names}.")
+    seeds = seeds_text(found.measured.n for found in comparisons if found.measured.n)
+    sheet.explain(
+        f"Right of each row: the measured mean ({seeds}) / the published one, in per cent. "
+        "Intervals are Student's. The panels have different scales."
+    )
+
+
+def _panel(sheet: Sheet, axes: Axes, group: list[Comparison]) -> None:
+    values = []
+    for row, found in enumerate(group):
+        value, measured = found.value, found.measured
+        if not measured.n:
+            values.append("diverged" if found.runs.diverged else NOT_RUN)
+            continue
+        values.append(f"{number(measured.mean, 1)} / {number(value.mean, 1)}")
+        # A small-scale run is not held to the paper's tolerance.
+        if not sheet.topic.scale_note:
+            _bar(sheet, axes, row, value.tolerance, 0.8, TOLERANCE, "tolerance for reproduction")
+        _bar(sheet, axes, row, value.std or 0, 0.4, PUBLISHED, "published standard deviation")
+        _point(sheet, axes, row, found)
+    axes.axvline(0, color=GREY, linewidth=0.6, zorder=1.5)
+    axes.use_sticky_edges = False
+    axes.set_yticks(range(len(group)), [found.runs.label for found in group], size=7)
+    axes.set(ylim=(len(group) - 0.4, -0.6), title=group[0].runs.cell.benchmark_label)
+    axes.set_xlabel("Measured − published (points)")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    for row, text in enumerate(values):
+        place = axes.get_yaxis_transform()
+        axes.text(1.03, row, text, transform=place, va="center", size=6.5, color=GREY)
+
+
+def _bar(
+    sheet: Sheet, axes: Axes, row: int, half: float, height: float, shade: str, label: str
+) -> None:
+    axes.barh(row, 2 * half, height, left=-half, color=shade, linewidth=0)
+    sheet.key(label, color=shade, linewidth=9 * height, solid_capstyle="butt")
+
+
+def _point(sheet: Sheet, axes: Axes, row: int, found: Comparison) -> None:
+    shade, origin = colour(found.value.method), found.value.mean
+    look: dict[str, Any] = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0.9}
+    if interval := mean_interval(found.measured):
+        axes.plot([interval.low - origin, interval.high - origin], [row, row], color=shade, lw=1)
+        sheet.key("mean, 95% interval", color=INK, linewidth=1, **look)
+    else:
+        look["markerfacecolor"] = "white"
+        sheet.key("under three seeds", color=INK, linestyle="none", **look)
+    axes.plot(found.measured.mean - origin, row, color=shade, **look)
