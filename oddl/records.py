@@ -72,6 +72,12 @@ class Record(Stored):
             raise ValueError(f"status {self.status} contradicts accuracy {self.accuracy}")
         return self
 
+    def differences(self, other: "Record") -> list[str]:
+        """The fields that differ, apart from timing and the place where each was made."""
+        incidental = {"train_seconds", "cpu_seconds", "environment"}
+        ours, theirs = (r.model_dump(mode="json", exclude=incidental) for r in (self, other))
+        return [field for field in ours if ours[field] != theirs.get(field)]
+
 
 class Extra(Stored):
     """What one probe saw of one run."""

@@ -1,0 +1,84 @@
+"""Saving a run in progress: on a timer, and when it is told to stop."""
+
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from types import FrameType
+from typing import Any, Self
+
+import torch
+
+from oddl import archive
+from oddl.errors import UserError
+from oddl.randomness import global_state, set_global_state
+from oddl.runs import Run
+from oddl.state import Stateful
+
+
+class Interrupted(BaseException):
+    """A signal stopped the run after it was checkpointed."""
+
+    def __init__(self, signal_number: int, checkpoint: Path) -> None:
+        name = signal.Signals(signal_number).name
+        super().__init__(f"Stopped by {name}. The same command continues from {checkpoint}.")
+        self.exit_status = 128 + signal_number
+
+
+class Checkpoints:
+    """Inside its block, SIGTERM and Ctrl-C wait for the end of the batch. A second Ctrl-C
+    does not. Without a path it does nothing."""
+
+    def __init__(self, path: Path | None, run: Run) -> None:
+        self.path = path
+        self.run = run
+        self.saved_at = time.monotonic()
+        self.stop_signal: int | None = None
+        self.earlier_handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if self.path and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                self.earlier_handlers[number] = signal.signal(number, self._request_stop)
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        for number, handler in self.earlier_handlers.items():
+            signal.signal(number, handler)
+        if error is None and self.path and self.stop_signal:  # it came during the final scoring
+            raise Interrupted(self.stop_signal, self.path)
+
+    def due(self) -> bool:
+        elapsed = time.monotonic() - self.saved_at
+        return bool(self.path) and (
+            self.stop_signal is not None or elapsed >= self.run.execution.checkpoint_seconds
+        )
+
+    def save(self, training: Stateful) -> None:
+        assert self.path
+        content = {"run": self.run.name, "state": training.state_dict(), "globals": global_state()}
+        archive.save(self.path, "checkpoint", content)
+        self.saved_at = time.monotonic()
+        if self.stop_signal:
+            raise Interrupted(self.stop_signal, self.path)
+
+    def restore(self, training: Stateful, device: torch.device) -> None:
+        if not self.path or not self.path.exists():
+            return
+        try:
+            content = archive.load(self.path, "checkpoint")
+        except UserError as error:
+            aside = self.path.replace(self.path.with_suffix(".unreadable"))
+            print(f"{error} Moved it to {aside}; starting the run again.", file=sys.stderr)
+            return
+        if content["run"] != self.run.name:
+            raise UserError(f"{self.path} belongs to another run. Finish that one, or delete it.")
+        training.load_state_dict(content["state"], device)
+        set_global_state(content["globals"])
+        print(f"Resuming {self.run} from {self.path}.", file=sys.stderr)
+
+    def _request_stop(self, number: int, _: FrameType | None) -> None:
+        if number == signal.SIGINT == self.stop_signal:
+            raise KeyboardInterrupt
+        self.stop_signal = number

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+import torch
+
+os.environ["ODDL_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--pin", action="store_true", help="store pins for revisions that have none")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("ODDL_DATA"):
+        pytest.skip("needs the full data sets: set ODDL_DATA")
