@@ -27,7 +27,8 @@ class Section:
     heading: str
     headers: list[Header]
     rows: list[list[Entry]]
-    remark: str = ""
+    lead: str = ""  # before the rows
+    remark: str = ""  # after them
 
     def spans(self) -> list[tuple[str, int]]:
         """Each group of columns with its size; empty if no column is in a group."""

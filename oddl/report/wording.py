@@ -22,12 +22,12 @@ def spread(sample: Sample, digits: int = 2) -> str:
     return mean if sample.std is None else f"{mean} ± {number(sample.std, digits)}"
 
 
-def magnitude(value: float) -> str:
-    """Three significant digits: 478K, 3.52M."""
-    value = float(f"{value:.3g}")
+def magnitude(value: float, digits: int = 3) -> str:
+    """To so many significant digits: 478K, 3.52M."""
+    value = float(f"{value:.{digits}g}")
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "K")):
         if value >= size:
-            return f"{value / size:#.3g}".rstrip(".") + suffix
+            return f"{value / size:g}{suffix}"
     return f"{value:g}"
 
 

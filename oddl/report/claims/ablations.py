@@ -101,7 +101,7 @@ def _components_fall(scope: str, cells: list[Runs]) -> Part:
         for runs in cells
         if runs.components.n
     )
-    evidence = f"Smallest λ minus largest: {overall.text(1)}. Components by λ: {counts}."
+    evidence = f"Smallest λ minus largest: {overall.text(1)}.\nComponents by λ: {counts}."
     return part(scope, checks, evidence, cells)
 
 

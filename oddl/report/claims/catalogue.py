@@ -117,5 +117,5 @@ def _withhold(part: Part) -> Part:
     """Runs at a small scale can neither confirm nor refute the paper."""
     if part.verdict is Verdict.NOT_RUN:
         return part
-    evidence = f"Not judged at this scale. {part.evidence}"
+    evidence = f"Not judged at this scale.\n{part.evidence}"
     return replace(part, verdict=Verdict.INCONCLUSIVE, evidence=evidence)

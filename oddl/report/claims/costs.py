@@ -47,7 +47,7 @@ def fewer_parameters(study: Study) -> Iterator[Part]:
         if own.n and rival.n:
             evidence = (
                 f"{magnitude(own.mean)} against {magnitude(rival.mean)} (published: "
-                f"{magnitude(own_value.mean)} against {magnitude(rival_value.mean)}). "
+                f"{magnitude(own_value.mean, 4)} against {magnitude(rival_value.mean, 4)}). "
                 f"CN-DPM's minus ODDL-S's, in millions: {saving.text()}."
             )
         yield part(sides[0].cell.benchmark_label, [saving], evidence, sides)

@@ -40,7 +40,7 @@ def expansions_mark_shifts(study: Study) -> Iterator[Part]:
                 f"{mean_within(chance).text(signed=False)}; difference {lead.text()}."
             )
             if score == "recall":
-                evidence += f" Mean delay {_delay(found)}; evenly spaced {_delay(clock)}."
+                evidence += f"\nMean delay {_delay(found)}; evenly spaced {_delay(clock)}."
             yield part(f"{study.label(benchmark)}: {score}", [level, lead], evidence, [runs])
 
 

@@ -10,9 +10,9 @@ from oddl.report.claims.verdicts import Check, Part, Verdict, exceeds, part
 from oddl.report.published import Published, published_in
 from oddl.report.runs import Runs, group_by
 from oddl.report.study import Study
-from oddl.report.wording import NOT_RUN
 
 MOST_LEADS_LISTED = 4
+STANDINGS = ("Behind", "Level with", "Too close to call", "Ahead of", "Too few seeds", "Not run")
 
 
 def beats_baselines(study: Study) -> Iterator[Part]:
@@ -66,26 +66,32 @@ def _leads(
         )
         scope = f"{study.label(method)} on {study.label(benchmark)}"
         if mixed:
-            scope += ", one protocol" if one_protocol else ", the paper's mixed protocols"
+            scope += ", one protocol" if one_protocol else ", mixed protocols"
         yield contest(scope, [(rival.label, leader, rival) for rival in others])
 
 
-def _standings(checks: dict[str, Check]) -> str:
-    def kind(name: str) -> str:
-        check = checks[name]
-        if check.verdict is Verdict.INCONCLUSIVE:
-            return "Too close to call" if check.interval else "Too few seeds"
-        return {Verdict.HOLDS: "Ahead of", Verdict.FAILS: "Behind"}.get(check.verdict, NOT_RUN)
+def _standing(check: Check) -> str:
+    if check.verdict is Verdict.NOT_RUN:
+        return "Not run"
+    if check.verdict is Verdict.INCONCLUSIVE:
+        return "Too close to call" if check.interval else "Too few seeds"
+    if check.verdict is Verdict.FAILS:
+        return "Behind" if check.estimate else "Level with"
+    return "Ahead of"
 
-    groups = group_by(sorted(checks, key=lambda name: checks[name].estimate or 0), kind)
+
+def _standings(checks: dict[str, Check]) -> str:
+    """The rivals in groups, the worst news for the claim first."""
+    names = sorted(checks, key=lambda name: checks[name].estimate or 0)
+    groups = group_by(names, lambda name: _standing(checks[name]))
     sentences = []
-    for heading in ("Behind", "Too close to call", "Ahead of", "Too few seeds", NOT_RUN):
-        names = groups.get(heading, [])
-        items = [f"{name} {checks[name].text()}".removesuffix(" (too few seeds)") for name in names]
-        if heading == "Ahead of" and len(names) > MOST_LEADS_LISTED:
-            sentences.append(f"Ahead of {len(names)} of {len(checks)}, least of {items[0]}.")
-        elif heading == NOT_RUN and names:
-            sentences.append(f"Not run: {'; '.join(names)}.")
-        elif names:
+    for heading in filter(groups.__contains__, STANDINGS):
+        items = [
+            name if heading == "Not run" else f"{name} {checks[name].text(remark=False)}"
+            for name in groups[heading]
+        ]
+        if heading == "Ahead of" and len(items) > MOST_LEADS_LISTED:
+            sentences.append(f"Ahead of {len(items)} of {len(checks)}; the closest is {items[0]}.")
+        else:
             sentences.append(f"{heading}: {'; '.join(items)}.")
-    return " ".join(sentences)
+    return "\n".join(sentences)

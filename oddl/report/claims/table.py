@@ -47,8 +47,8 @@ def _overview_row(claim: Claim) -> list[Entry]:
 
 def _section(claim: Claim) -> Section:
     rows = [[Entry(p.scope), _verdict(p.verdict), Entry(p.evidence)] for p in claim.parts]
-    remark = f"Verdict: {claim.verdict}. Rule: {claim.rule}"
-    return Section(f"Claim {claim.number}. {claim.statement}", DETAIL, rows, remark)
+    lead = f"Verdict: {claim.verdict}. Rule: {claim.rule}"
+    return Section(f"Claim {claim.number}. {claim.statement}", DETAIL, rows, lead)
 
 
 def _corrupt(claim: Claim) -> list[str]:
@@ -66,7 +66,7 @@ def _data(claim: Claim) -> list[dict[str, Any]]:
             "statement": claim.statement,
             "part": scope,
             "verdict": verdict.value,
-            "evidence": evidence,
+            "evidence": evidence.replace("\n", " "),
             "rule": claim.rule,
         }
         for scope, verdict, evidence in rows

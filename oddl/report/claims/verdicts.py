@@ -33,12 +33,12 @@ class Check:
     estimate: float | None = None
     interval: Interval | None = None
 
-    def text(self, digits: int = 2, signed: bool = True) -> str:
+    def text(self, digits: int = 2, signed: bool = True, remark: bool = True) -> str:
         if self.estimate is None:
             return "no result"
         centre = number(self.estimate, digits, signed)
         if self.interval is None:
-            return f"{centre} (too few seeds)"
+            return f"{centre} (too few seeds)" if remark else centre
         low, high = (number(end, digits, signed) for end in (self.interval.low, self.interval.high))
         return f"{centre} [{low}, {high}]"
 
@@ -90,7 +90,7 @@ def part(scope: str, checks: Iterable[Check], evidence: str, sources: Iterable[R
         evidence = ""
     diverged = [f"{len(runs.diverged)} of {runs.full_label}" for runs in sources if runs.diverged]
     if diverged:
-        evidence = f"{evidence} Diverged seeds: {listed(diverged, '; ')}.".strip()
+        evidence = f"{evidence}\nDiverged seeds: {listed(diverged, '; ')}.".strip()
         verdict = verdict if verdict is Verdict.FAILS else Verdict.INCONCLUSIVE
     return Part(scope, verdict, evidence, sources)
 

@@ -1,5 +1,6 @@
 """How far each measured accuracy lies from the published one."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -23,11 +24,7 @@ def reproduction(sheet: Sheet) -> None:
     drawn = [group for group in groups if any(found.measured.n for found in group)]
     if not drawn:
         return
-    drawn.sort(key=len, reverse=True)  # panels of like height share a row
-    heights = [len(group) for group in drawn[::2]]
-    row_height = ROW_INCHES * (sum(heights) / len(heights) + FRAME_ROWS)
-    panels = sheet.panels(len(drawn), 2, row_height, height_ratios=heights)
-    for axes, group in zip(panels, drawn, strict=True):
+    for axes, group in _arranged(sheet, drawn):
         _panel(sheet, axes, group)
     absent = [group for group in groups if not any(group is other for other in drawn)]
     if absent:
@@ -40,6 +37,26 @@ def reproduction(sheet: Sheet) -> None:
     )
 
 
+def _arranged(
+    sheet: Sheet, groups: list[list[Comparison]]
+) -> Iterator[tuple[Axes, list[Comparison]]]:
+    """Panels in two columns of like height, so that rows are about equally high in all."""
+
+    def rows(column: list[list[Comparison]]) -> float:
+        return sum(len(group) + FRAME_ROWS for group in column)
+
+    columns: list[list[list[Comparison]]] = [[] for _ in groups[:2]]
+    for group in sorted(groups, key=len, reverse=True):
+        min(columns, key=rows).append(group)
+    tallest = max(map(rows, columns))
+    sheet.figure.set_figheight(ROW_INCHES * tallest)
+    for place, column in zip(sheet.figure.add_gridspec(1, len(columns)), columns, strict=False):
+        heights = [*map(len, column), tallest - rows(column) + 0.01]
+        grid = place.subgridspec(len(heights), 1, height_ratios=heights)
+        for index, group in enumerate(column):
+            yield sheet.figure.add_subplot(grid[index]), group
+
+
 def _panel(sheet: Sheet, axes: Axes, group: list[Comparison]) -> None:
     values = []
     for row, found in enumerate(group):
@@ -47,11 +64,11 @@ def _panel(sheet: Sheet, axes: Axes, group: list[Comparison]) -> None:
         if not measured.n:
             values.append("diverged" if found.runs.diverged else NOT_RUN)
             continue
-        values.append(f"{number(measured.mean, 1)} / {number(value.mean, 1)}")
+        values.append(f"{number(measured.mean)} / {number(value.mean)}")
         # A small-scale run is not held to the paper's tolerance.
         if not sheet.topic.scale_note:
-            _bar(sheet, axes, row, value.tolerance, 0.8, TOLERANCE, "tolerance for reproduction")
-        _bar(sheet, axes, row, value.std or 0, 0.4, PUBLISHED, "published standard deviation")
+            _bar(sheet, axes, row, value.tolerance, 0.8, TOLERANCE, "tolerance")
+        _bar(sheet, axes, row, value.std or 0, 0.4, PUBLISHED, "published ± s.d.")
         _point(sheet, axes, row, found)
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=1.5)
     axes.use_sticky_edges = False

@@ -10,14 +10,14 @@ from oddl.report.figures.style import FAINT, GREY, INK, colour
 from oddl.report.runs import Runs
 from oddl.report.wording import setting_text
 
-BOUNDARY = {"color": "#AAAAAA", "linewidth": 0.7, "linestyle": (0, (1.5, 1.5))}
+BOUNDARY = {"color": "#C8C8C8", "linewidth": 0.6}
 
 
 def shift(sheet: Sheet) -> None:
     cells = sheet.keep(lambda runs: _traced(runs, "components"))
     if not cells:
         return
-    for axes, runs in zip(sheet.panels(len(cells), 2, 2.3), cells, strict=True):
+    for axes, runs in zip(sheet.panels(len(cells), 2, 2.1), cells, strict=True):
         records, shade = _traced(runs, "components"), colour(runs.cell.method)
         first = records[0]
         edges = np.array([0, *first.task_ends]) / batch_size(first)
@@ -30,7 +30,7 @@ def shift(sheet: Sheet) -> None:
             axes.step(steps, counts.T, where="post", color=shade, linewidth=0.6, alpha=0.4)
         axes.step(steps, counts.mean(axis=0), where="post", color=shade, linewidth=1.6)
         step_axis(axes, first)
-        axes.set(ylabel="Components, or task number", title=_title(runs, len(records)))
+        axes.set(ylabel="Components; task", title=_title(runs, len(records)))
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         sheet.key(f"{runs.label}: components", color=shade, linewidth=1.6)
@@ -49,12 +49,12 @@ def discrepancy(sheet: Sheet) -> None:
         first, *others = _traced(runs, "min_discrepancy")
         dots = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
         for record in others:
-            axes.plot(*_points(record, "min_discrepancy"), color="#C4C4C4", ms=1.5, **dots)
+            axes.plot(*_points(record, "min_discrepancy"), color="#B0B0B0", ms=1.5, **dots)
         shade = colour(runs.cell.method)
         axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **dots)
         sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **dots)
         if others:
-            sheet.key("other seeds", color="#C4C4C4", **dots)
+            sheet.key("other seeds", color="#B0B0B0", **dots)
         ring = {"marker": "o", "linestyle": "none", "mfc": "none", "mec": INK, "ms": 6, "mew": 0.8}
         axes.plot(*_points(first, "expansions"), **ring)
         sheet.key("expansion", **ring)
@@ -85,7 +85,7 @@ def step_axis(axes: Axes, record: Record) -> None:
 
 def mark_boundaries(sheet: Sheet, axes: Axes, record: Record) -> None:
     for end in record.task_ends[:-1]:
-        axes.axvline(end / batch_size(record), zorder=1.5, **BOUNDARY)
+        axes.axvline(end / batch_size(record), zorder=0.5, **BOUNDARY)
         sheet.key("true task boundary", **BOUNDARY)
 
 

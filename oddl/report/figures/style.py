@@ -9,17 +9,17 @@ INK, GREY, FAINT, ALERT = "#222222", "#666666", "#DDDDDD", "#A11212"
 
 # The palettes of Okabe & Ito and of Paul Tol, both safe for colour-blind readers.
 COLOURS = {
-    "oddl": "#E69F00",
+    "oddl": "#0072B2",
     "oddl-s": "#D55E00",
-    "oddl-random": "#332288",
-    "reservoir": "#0072B2",
+    "oddl-random": "#117733",
+    "reservoir": "#E69F00",
     "mir": "#009E73",
     "cope": "#CC79A7",
     "gss": "#56B4E9",
     "curl": "#999933",
     "cn-dpm": "#882255",
 }
-SPARE_COLOURS = ("#44AA99", "#AA4499", "#117733", "#CC6677", "#6699CC", "#997700", "#004488")
+SPARE_COLOURS = ("#44AA99", "#AA4499", "#332288", "#CC6677", "#6699CC", "#997700", "#004488")
 MARKERS = "so^Dv><Ph"
 
 

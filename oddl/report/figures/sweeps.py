@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -22,6 +23,7 @@ AXIS_LABELS = {
     "lr": "Learning rate",
 }
 LINE_STYLES = ("-", "--", ":", "-.")
+CHARACTERS_PER_AXIS = 42
 MIN_ACCURACY_RANGE = 5  # points; a tighter axis would blow noise up into a trend
 
 
@@ -131,7 +133,18 @@ def _x_axis(axes: Axes, values: list[Any]) -> Callable[[Any], float]:
             axes.minorticks_off()
     else:
         places = {text: index for index, text in enumerate(dict.fromkeys(map(value_text, values)))}
-    axes.set_xticks(list(places.values()), list(places))
-    if len(places) > 6:
-        axes.tick_params(axis="x", labelsize=6)
+    axes.set_xticks(list(places.values()), _uncrowded(axes, places) if numeric else list(places))
     return lambda value: places[value_text(value)]
+
+
+def _uncrowded(axes: Axes, places: dict[str, float]) -> list[str]:
+    """The tick labels, blank where one would run into the one before."""
+    spots = axes.xaxis.get_transform().transform(np.array(list(places.values()), dtype=float))
+    character = np.ptp(spots) / CHARACTERS_PER_AXIS
+    labels, free_from = [], -np.inf
+    for text, spot in zip(places, spots, strict=True):
+        half = character * len(text) / 2
+        fits = spot - half >= free_from
+        labels.append(text if fits else "")
+        free_from = spot + half if fits else free_from
+    return labels

@@ -21,11 +21,11 @@ def markdown_body(table: Table) -> str:
 
 def escape(text: str) -> str:
     text = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", " ".join(text.split()))
-    return html.escape(text, quote=False)
+    return html.escape(text, quote=False).replace("&amp; ", "& ")  # no entity starts that way
 
 
 def _section(section: Section) -> list[str]:
-    blocks = [f"**{escape(section.heading)}**" if section.heading else "", escape(section.remark)]
+    blocks = [f"**{escape(section.heading)}**" if section.heading else "", escape(section.lead)]
     if section.rows:
         lines = [
             [_header(header) for header in section.headers],
@@ -33,7 +33,7 @@ def _section(section: Section) -> list[str]:
             *([_entry(entry) for entry in row] for row in section.rows),
         ]
         blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
-    return blocks
+    return [*blocks, escape(section.remark)]
 
 
 def _header(header: Header) -> str:

@@ -66,7 +66,8 @@ def published(table: str, header: str = "Published") -> Column:
     def entry(runs: Runs) -> Entry:
         if (value := published_for(table, runs)) is None:
             return NOT_APPLICABLE
-        return Entry(magnitude(value.mean) if value.unit == "count" else value.printed, "published")
+        text = magnitude(value.mean, 4) if value.unit == "count" else value.printed
+        return Entry(text, "published")
 
     def fields(runs: Runs) -> dict[str, Any]:
         value = published_for(table, runs)

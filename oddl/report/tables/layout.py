@@ -16,6 +16,8 @@ PROTOCOLS = {
     "gmed": "Jin et al. 2021",
     "cndpm": "Lee et al. 2020",
 }
+MOST_BLANK_ROWS = 6
+LONGEST_UNWRAPPED = 32
 Layout = Callable[[list[Runs], Sequence[Column]], list[Section]]
 
 
@@ -42,7 +44,9 @@ def tabulate(
         name=topic.name,
         title=topic.title,
         caption=caption,
-        sections=layout(cells, columns) if cells else [Section("", [], [], f"All {NOT_RUN}.")],
+        sections=layout(cells, columns)
+        if cells
+        else [Section("", [], [], f"Nothing is declared, so this was {NOT_RUN}.")],
         data=data or [{"status": NOT_RUN}],
         scale_note=topic.scale_note,
         legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
@@ -53,7 +57,7 @@ def tabulate(
 def side_by_side(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
     """A row per method and protocol; under each benchmark, the columns."""
     swept, benchmarks = _swept_keys(cells), by_benchmark(cells)
-    headers = _label_headers(swept) + [
+    headers = _label_headers(cells, swept) + [
         Header(column.header, label, column.numeric)
         for label, _ in benchmarks
         for column in columns
@@ -74,17 +78,18 @@ def stacked(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
     sections = []
     for label, group in by_benchmark(cells):
         swept = _swept_keys(group)
-        headers = _label_headers(swept) + [Header(c.header, numeric=c.numeric) for c in columns]
+        headers = _label_headers(cells, swept) + [
+            Header(c.header, numeric=c.numeric) for c in columns
+        ]
         rows = [_labels(runs, swept) + [c.entry(runs) for c in columns] for runs in group]
         # A row of blanks says less than a name in a list.
         blank = [all(e.role in ("label", "absent") and not e.detail for e in row) for row in rows]
-        if all(blank) or sum(blank) > 6:
+        remark = ""
+        if all(blank) or sum(blank) > MOST_BLANK_ROWS:
             names = (runs.full_label for runs, empty in zip(group, blank, strict=True) if empty)
             rows = [row for row, empty in zip(rows, blank, strict=True) if not empty]
-            remark = f"These were {NOT_RUN}: {listed(names, '; ')}."
-            sections.append(Section(label, headers, rows, remark))
-        else:
-            sections.append(Section(label, headers, rows))
+            remark = f"Rows {NOT_RUN}: {listed(names, '; ')}."
+        sections.append(Section(label, headers, rows, remark=remark))
     return sections
 
 
@@ -97,8 +102,10 @@ def _swept_keys(cells: list[Runs]) -> list[str]:
     return [key for key in keys if key != "protocol"]  # which has a column in any case
 
 
-def _label_headers(swept: list[str]) -> list[Header]:
-    return [Header("Method"), *(Header(setting_name(key)) for key in swept), Header("Protocol")]
+def _label_headers(cells: list[Runs], swept: list[str]) -> list[Header]:
+    wraps = any(len(runs.label) > LONGEST_UNWRAPPED for runs in cells)
+    method = Header("Method", width=0.36 if wraps else None)
+    return [method, *(Header(setting_name(key)) for key in swept), Header("Protocol")]
 
 
 def _labels(runs: Runs, swept: list[str]) -> list[Entry]:

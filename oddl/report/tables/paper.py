@@ -19,7 +19,7 @@ def accuracy(topic: Topic) -> Table:
     notes = []
     inferred = [runs.label for runs, value in values if "protocol inferred" in value.note]
     if inferred:
-        notes.append(f"The paper names no protocol for {listed(inferred)}; it is inferred.")
+        notes.append(f"The published value's protocol is inferred for {listed(inferred)}.")
     many_passes = [runs.label for runs, value in values if "many passes" in value.note]
     if many_passes:
         notes.append(f"{listed(many_passes)} makes many passes over the data, not one.")

@@ -1,0 +1,60 @@
+"""Any text as ASCII that pdfLaTeX prints as it was typed, with no extra package."""
+
+import unicodedata
+
+SYMBOLS = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "[": "{[}",  # after \\ it would open an optional argument
+    "]": "{]}",
+    "*": "{*}",
+    "`": "{`}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "−": "$-$",
+    "–": "--",
+    "—": "---",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
+    "λ": r"$\lambda$",
+    "η": r"$\eta$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    "’": "'",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+}
+ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u030c": "v",
+    "\u0327": "c",
+}
+
+
+def escape(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    # Braces keep a typed "--" from turning into a dash.
+    return "".join(map(_character, text.replace("--", "-\0-")))
+
+
+def _character(character: str) -> str:
+    if character in SYMBOLS:
+        return SYMBOLS[character]
+    if " " <= character <= "~":
+        return character
+    if character == "\0":
+        return "{}"
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    return f"(U+{ord(character):04X})"  # pdfLaTeX stops at a character that it has no font for
