@@ -37,8 +37,8 @@ CAPTIONS = {
     "bound": "The paper bounds the risk on all data seen by the source risk, the discrepancy "
     "and η. Trained reference classifiers stand in for the ideal ones, and the discrepancy is a "
     "lower estimate. After the paper's appendices A, B and D.",
-    "diversity": "A higher discrepancy means that two components differ more. After the paper's "
-    "appendix C.",
+    "diversity": "A higher discrepancy means that two components learned from more different "
+    "data. After the paper's appendix C.",
     "reproduction": f"Zero is the published mean. {REPRODUCTION_RULE}",
 }
 

@@ -18,3 +18,11 @@ def paper(tmp_path_factory):
     built = whole_paper(tmp_path_factory.mktemp("paper"), seeds)
     built.build(*built.manifest.experiments, "report")
     return built
+
+
+@pytest.fixture
+def untrained(tmp_path):
+    """Every experiment at a small scale, with no run stored."""
+    planned = whole_paper(tmp_path, lambda *_: 0)
+    planned.manifest.scale_note = "Small scale."
+    return planned

@@ -10,7 +10,7 @@ from oddl.report.__main__ import main
 from oddl.report.figures.sheet import Sheet
 from oddl.report.figures.style import COLOURS, theme
 from oddl.report.study import Study
-from tests.report.made_up import around, tiles, whole_paper
+from tests.report.made_up import around, tiles
 
 
 def drawn(suite, name):
@@ -117,11 +117,9 @@ def test_the_bound_states_its_approximations(paper):
     assert "not run: GSS." in text
 
 
-def test_every_figure_without_runs_says_so_and_carries_the_scale(tmp_path):
-    suite = whole_paper(tmp_path, lambda *_: 0)
-    suite.manifest.scale_note = "Small scale."
-    for name, experiment in suite.manifest.experiments.items():
+def test_every_figure_without_runs_says_so_and_carries_the_scale(untrained):
+    for name, experiment in untrained.manifest.experiments.items():
         if experiment.kind == "figure":
-            text = words(drawn(suite, name))
+            text = words(drawn(untrained, name))
             assert f"{experiment.title}: not run" in text
             assert "Small scale." in text

@@ -11,7 +11,7 @@ import pytest
 from oddl.report import VIEWS
 from oddl.report.__main__ import main
 from oddl.report.formats.latex_text import escape
-from tests.report.made_up import around, whole_paper
+from tests.report.made_up import around
 
 LABELS = ["a_b & <c>", "=1+1", "$x$", "a|b", "[x]*", "\\input{x}%#~^", "é 数据"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -85,15 +85,13 @@ def test_the_report_counts_a_shared_run_once_and_says_why_it_is_missing(suite):
     assert "not read as a result: runs/run5.json" in text
 
 
-def test_every_table_without_runs_says_so_and_carries_the_scale(tmp_path):
-    suite = whole_paper(tmp_path, lambda *_: 0)
-    suite.manifest.scale_note = "Small scale."
-    experiments = suite.manifest.experiments
+def test_every_table_without_runs_says_so_and_carries_the_scale(untrained):
+    experiments = untrained.manifest.experiments
     for view in VIEWS["table"]:
-        suite.declare(f"empty-{view}", view=view)
-    suite.manifest.experiments = {n: e for n, e in experiments.items() if e.kind == "table"}
-    suite.build(*suite.manifest.experiments, "report")
-    for path in [*(suite.manifest.results / "tables").iterdir(), suite.manifest.report]:
+        untrained.declare(f"empty-{view}", view=view)
+    untrained.manifest.experiments = {n: e for n, e in experiments.items() if e.kind == "table"}
+    untrained.build(*untrained.manifest.experiments, "report")
+    for path in [*(untrained.manifest.results / "tables").iterdir(), untrained.manifest.report]:
         assert "not run" in path.read_text(), path
         assert "Small scale." in path.read_text(), path
 

@@ -42,7 +42,7 @@ def fewer_parameters(study: Study) -> Iterator[Part]:
     for own_value, rival_value in _pairs("parameters"):
         sides = [study.counterpart(own_value), study.counterpart(rival_value)]
         own, rival = (runs.sample(total_parameters) for runs in sides)
-        saving = exceeds(*(Sample(v / 1e6 for v in side.values) for side in (rival, own)))
+        saving = exceeds(_millions(rival), _millions(own))
         evidence = ""
         if own.n and rival.n:
             evidence = (
@@ -57,6 +57,10 @@ def _pairs(table: str) -> Iterator[tuple[Published, Published]]:
     for values in group_by(published_in(table), lambda value: value.benchmark).values():
         by_method = {value.method: value for value in values}
         yield by_method["oddl-s"], by_method["cn-dpm"]
+
+
+def _millions(counts: Sample) -> Sample:
+    return Sample(count / 1e6 for count in counts.values)
 
 
 def _time_ratio(own: Runs, rival: Runs) -> Check:

@@ -5,7 +5,7 @@ from typing import Any
 from oddl.report.claims.catalogue import Claim, judge_claims
 from oddl.report.claims.verdicts import METHOD, Verdict, tally
 from oddl.report.study import Topic
-from oddl.report.table import Entry, Header, Section, Table
+from oddl.report.table import Entry, Header, Role, Section, Table
 from oddl.report.wording import corrupt_note
 
 OVERVIEW = [
@@ -36,7 +36,7 @@ def claims(topic: Topic) -> Table:
 
 
 def _verdict(verdict: Verdict) -> Entry:
-    role = "absent" if verdict is Verdict.NOT_RUN else "measured"
+    role: Role = "absent" if verdict is Verdict.NOT_RUN else "measured"
     return Entry(verdict.value, role, strong=verdict in (Verdict.HOLDS, Verdict.FAILS))
 
 

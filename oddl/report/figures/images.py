@@ -28,7 +28,9 @@ def samples(sheet: Sheet) -> None:
 def reconstructions(sheet: Sheet) -> None:
     strips = []
     for title, images in _first_seeds(sheet):
-        pair = np.vstack([decode(images.originals), decode(images.reconstructions)])
+        pair = np.vstack(
+            [np.asarray(decode(png)) for png in (images.originals, images.reconstructions)]
+        )
         count, width = len(images.chosen), images.tile[1]
         step = math.ceil(count / math.ceil(count / TILES_PER_ROW))
         for start in range(0, count, step):

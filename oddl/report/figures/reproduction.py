@@ -50,9 +50,10 @@ def _arranged(
         min(columns, key=rows).append(group)
     tallest = max(map(rows, columns))
     sheet.figure.set_figheight(ROW_INCHES * tallest)
-    for place, column in zip(sheet.figure.add_gridspec(1, len(columns)), columns, strict=False):
+    places = sheet.figure.add_gridspec(1, len(columns))
+    for place, column in enumerate(columns):
         heights = [*map(len, column), tallest - rows(column) + 0.01]
-        grid = place.subgridspec(len(heights), 1, height_ratios=heights)
+        grid = places[place].subgridspec(len(heights), 1, height_ratios=heights)
         for index, group in enumerate(column):
             yield sheet.figure.add_subplot(grid[index]), group
 

@@ -1,5 +1,7 @@
 """Figures along the stream, from the traces in the records."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
@@ -10,7 +12,9 @@ from oddl.report.figures.style import FAINT, GREY, INK, colour
 from oddl.report.runs import Runs
 from oddl.report.wording import setting_text
 
-BOUNDARY = {"color": "#C8C8C8", "linewidth": 0.6}
+BOUNDARY: dict[str, Any] = {"color": "#C8C8C8", "linewidth": 0.6}
+DOT: dict[str, Any] = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
+RING = DOT | {"markeredgewidth": 0.8, "mfc": "none", "mec": INK, "ms": 6}
 
 
 def shift(sheet: Sheet) -> None:
@@ -47,17 +51,15 @@ def discrepancy(sheet: Sheet) -> None:
         return
     for axes, runs in zip(sheet.panels(len(cells), 1, 2.2), cells, strict=True):
         first, *others = _traced(runs, "min_discrepancy")
-        dots = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
         for record in others:
-            axes.plot(*_points(record, "min_discrepancy"), color="#B0B0B0", ms=1.5, **dots)
+            axes.plot(*_points(record, "min_discrepancy"), color="#B0B0B0", ms=1.5, **DOT)
         shade = colour(runs.cell.method)
-        axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **dots)
-        sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **dots)
+        axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **DOT)
+        sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **DOT)
         if others:
-            sheet.key("other seeds", color="#B0B0B0", **dots)
-        ring = {"marker": "o", "linestyle": "none", "mfc": "none", "mec": INK, "ms": 6, "mew": 0.8}
-        axes.plot(*_points(first, "expansions"), **ring)
-        sheet.key("expansion", **ring)
+            sheet.key("other seeds", color="#B0B0B0", **DOT)
+        axes.plot(*_points(first, "expansions"), **RING)
+        sheet.key("expansion", **RING)
         if (threshold := first.settings.get("threshold")) is not None:
             axes.axhline(threshold, color=GREY, linewidth=0.8, linestyle="--")
             sheet.key("threshold λ", color=GREY, linewidth=0.8, linestyle="--")
@@ -68,7 +70,8 @@ def discrepancy(sheet: Sheet) -> None:
         axes.set_ylim(bottom=0)
     sheet.explain(
         "A dot is one check of the smallest discrepancy between the evaluator and a frozen "
-        "component. There are no checks while the memory refills after an expansion."
+        "component; a long trace keeps only the highest of each few. There are no checks while "
+        "the memory refills after an expansion."
     )
 
 

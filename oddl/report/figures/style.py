@@ -11,7 +11,7 @@ INK, GREY, FAINT, ALERT = "#222222", "#666666", "#DDDDDD", "#A11212"
 COLOURS = {
     "oddl": "#0072B2",
     "oddl-s": "#D55E00",
-    "oddl-random": "#117733",
+    "oddl-random": "#000000",
     "reservoir": "#E69F00",
     "mir": "#009E73",
     "cope": "#CC79A7",

@@ -15,6 +15,10 @@ from oddl.report.probes import Bound, Curves, Diversity, Risk
 from oddl.report.runs import Runs, by_benchmark
 
 RISKS = {"memory": "On the memory", "seen": "On all data seen", "test": "On the test set"}
+AS_IT_STANDS = (
+    "Risks are estimated on subsamples, and ODDL's evaluator is scored as it stands, without the "
+    "extra VAE updates that it gets before the final score."
+)
 # Greys, because the colours belong to the methods.
 TERMS = {
     "source_risk": ("source risk", "#8C8C8C"),
@@ -44,7 +48,7 @@ def risk(sheet: Sheet) -> None:
             )
     sheet.explain(
         f"Mean ± sample standard deviation over seeds ({_seeds(cells, Risk)}). The test set holds "
-        "every class from the start. The panels have different vertical scales."
+        f"every class from the start. The panels have different vertical scales. {AS_IT_STANDS}"
     )
 
 
@@ -79,7 +83,7 @@ def bound(sheet: Sheet) -> None:
         "term is drawn on its own and would add to it. Means over seeds; the band is ± the sample "
         "standard deviation of the risk on all data seen. Trained reference classifiers stand in "
         "for the ideal ones, and the discrepancy is a lower estimate, so the risk can exceed the "
-        "bound as drawn."
+        f"bound as drawn. {AS_IT_STANDS}"
     )
 
 
@@ -105,8 +109,10 @@ def diversity(sheet: Sheet) -> None:
     summary.set(title=f"All seeds ({_seeds(cells, Diversity)})", xlabel="Method", box_aspect=1)
     benchmarks = ", ".join(label for label, _ in by_benchmark(cells))
     sheet.explain(
-        f"{benchmarks}, zero-one loss. The number of components differs by seed, so the maps show "
-        "one seed. The last panel has a dot per seed, and their mean ± sample standard deviation."
+        f"{benchmarks}. A lower estimate, under zero-one loss, of the discrepancy between the "
+        "memories that two components learned from. The number of components differs by seed, "
+        "so the maps show one seed. The last panel has a dot per seed, and "
+        "their mean ± sample standard deviation."
     )
 
 
