@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from oddl.errors import UserError
+from oddl.errors import CorruptFile, UserError
 from oddl.files import atomic_file
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def load(path: Path, kind: str) -> dict[str, Any]:
         content = torch.load(path, map_location="cpu", weights_only=True)
         found, version = content["kind"], int(content["format"])
     except Exception as error:  # damaged bytes fail in many ways
-        raise UserError(f"{path} is corrupt, or not a {kind} file of oddl.") from error
+        raise CorruptFile(f"{path} is corrupt, or not a {kind} file of oddl.") from error
     if found != kind:
         raise UserError(f"{path} is a {found} file, not a {kind} file.")
     if version > FORMAT:

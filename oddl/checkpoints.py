@@ -11,19 +11,11 @@ from typing import Any, Self
 import torch
 
 from oddl import archive
-from oddl.errors import UserError
+from oddl.errors import CorruptFile, Interrupted, UserError
+from oddl.files import set_aside
 from oddl.randomness import global_state, set_global_state
 from oddl.runs import Run
 from oddl.state import Stateful
-
-
-class Interrupted(BaseException):
-    """A signal stopped the run after it was checkpointed."""
-
-    def __init__(self, signal_number: int, checkpoint: Path) -> None:
-        name = signal.Signals(signal_number).name
-        super().__init__(f"Stopped by {name}. The same command continues from {checkpoint}.")
-        self.exit_status = 128 + signal_number
 
 
 class Checkpoints:
@@ -68,9 +60,8 @@ class Checkpoints:
             return
         try:
             content = archive.load(self.path, "checkpoint")
-        except UserError as error:
-            aside = self.path.replace(self.path.with_suffix(".unreadable"))
-            print(f"{error} Moved it to {aside}; starting the run again.", file=sys.stderr)
+        except CorruptFile as error:
+            print(f"{error} Kept as {set_aside(self.path)}; starting again.", file=sys.stderr)
             return
         if content["run"] != self.run.name:
             raise UserError(f"{self.path} belongs to another run. Finish that one, or delete it.")

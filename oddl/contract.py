@@ -13,8 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oddl.checkpoints import Interrupted
-from oddl.errors import UserError
+from oddl.errors import Interrupted, UserError
 from oddl.learner import Learner
 from oddl.loop import Watcher, train
 from oddl.memory import Memory

@@ -28,6 +28,10 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
+def set_aside(path: Path) -> Path:
+    return path.replace(path.with_name(f"{path.name}.corrupt"))
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     with atomic_file(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)

@@ -9,6 +9,9 @@ from oddl.errors import UserError
 
 def match_name(typed: str, valid: Iterable[str], kind: str) -> str:
     """The valid name that `typed` means, ignoring case and separators."""
+    valid = list(valid)
+    if typed in valid:
+        return typed
     by_key = {_key(name): name for name in valid}
     if _key(typed) in by_key:
         return by_key[_key(typed)]

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from oddl.errors import UserError
+from oddl.errors import CorruptFile, UserError
 from oddl.files import write_atomically
 
 FORMAT = 1
@@ -121,6 +121,6 @@ def _read(path: Path, kind: type[StoredT]) -> StoredT:
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "content"
-        raise UserError(f"{path} is corrupt ({field}: {first['msg']}).") from error
+        raise CorruptFile(f"{path} is corrupt ({field}: {first['msg']}).") from error
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is corrupt (not JSON: {error}).") from error
+        raise CorruptFile(f"{path} is corrupt (not JSON: {error}).") from error

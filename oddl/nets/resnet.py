@@ -5,7 +5,8 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.fast.convolution import BatchNorm, Convolution
+from oddl.fast.batch_norm import BatchNorm
+from oddl.fast.convolution import Convolution
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:

@@ -1,1 +1,9 @@
 """From experiments declared as data to the jobs that Snakemake runs."""
+
+from pathlib import Path
+
+
+def suite_folder() -> Path:
+    """Where the Snakefile, config/ and profiles/ are: in the wheel, or in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "_suite" if (package / "_suite").is_dir() else package.parent

@@ -1,0 +1,32 @@
+# `snakemake --cores 8 tune`: the validation runs behind ODDL's defaults (docs/oddl.md).
+# A tenth of the training data is held out, and the seeds are not those of the tables.
+# Each recipe is spelt out, so that a new default leaves these runs as they are.
+experiments:
+  tuning-mnist:
+    view: tuning
+    title: Choosing ODDL's defaults on Split MNIST
+    grids:
+      - &mnist
+        methods: [oddl-s]
+        benchmarks: [split-mnist]
+        seeds: [10, 11, 12]
+        label: starting recipe
+        settings: &start
+          score_on: validation
+          evaluate: end
+          threshold: 0.2
+          lr: 1.0e-3
+          vae_lr: 2.0e-3
+          vae_share: 1
+          vae_widths: [200, 200]
+          latent: 16
+          final_vae_updates: 1000
+          anneal_vae: false
+          check_every: 200
+          check_samples: 500
+          generated_samples: 128
+          rescore: true
+      - <<: *mnist
+        label: one-layer VAE
+        settings: &small {<<: *start, vae_widths: [128], latent: 24, vae_lr: 5.0e-3, vae_share: 0.25, anneal_vae: true}
+        sweep: {threshold: [0.2, 0.3], rescore: [true, false]}

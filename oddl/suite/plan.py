@@ -1,0 +1,179 @@
+"""Every run that the experiments need, and which of them are stored."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oddl.data import can_download, how_to_get, is_present
+from oddl.errors import DataUnavailable, UserError
+from oddl.names import match_name
+from oddl.probes import PROBES
+from oddl.protocols import Benchmark, find_benchmark
+from oddl.records import DataProfile
+from oddl.registry import method_name
+from oddl.runs import BUILT_IN, Run, define_run, profile_data
+from oddl.settings import Execution, Settings, StreamSettings, with_known_keys
+from oddl.suite import grids
+from oddl.suite.config import Config, Grid
+from oddl.suite.costs import Estimator
+from oddl.suite.manifest import Cell, Manifest, Slot
+from oddl.suite.store import Store
+
+COMMON_SETTINGS = [*StreamSettings.model_fields, *Settings.model_fields, *Execution.model_fields]
+HARMLESS_SETTINGS = {"precision", "checkpoint_seconds"}  # the paper's scale survives these
+
+
+@dataclass
+class Need:
+    """A run, with all that the experiments want of it."""
+
+    run: Run
+    probes: set[str] = field(default_factory=set)
+    experiments: set[str] = field(default_factory=set)
+    optional: bool = True
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.store = Store(config.results)
+        self.estimator = Estimator(self.store.records.values())
+        self.common = with_known_keys(config.settings, COMMON_SETTINGS)
+        self.benchmark_labels = grids.own_benchmarks(config)
+        self.needs: dict[str, Need] = {}
+        self.profiles: dict[str, DataProfile] = {}
+        self.manifest: Manifest = config.outline()
+        self.manifest.scale_note = self._scale_note()
+        for name, experiment in self.manifest.experiments.items():
+            for grid, label in grids.grids_of(name, config):
+                points = grids.sweep_points(grid, config)
+                for method, benchmark, swept in itertools.product(
+                    grid.methods, grid.benchmarks, points
+                ):
+                    cell = self._cell(name, grid, method, find_benchmark(benchmark), swept)
+                    cell.method_label = label or cell.method_label
+                    experiment.cells.append(cell)
+
+    def missing(self, experiments: Iterable[str], optional: bool = False) -> list[Need]:
+        """What these experiments lack, within the config's limits; `probes` holds only those
+        still to be made."""
+        wanted, missing = set(experiments), []
+        for need in self.needs.values():
+            if not need.experiments & wanted or not self._within_limits(need.run):
+                continue
+            probes = {probe for probe in need.probes if not self.store.has_extra(need.run, probe)}
+            if (probes or not self.store.has_record(need.run)) and (optional or not need.optional):
+                missing.append(replace(need, probes=probes))
+        return missing
+
+    def seconds(self, need: Need) -> float:
+        probing = sum(PROBES[probe].estimated_seconds for probe in need.probes)
+        return self.estimator.seconds(need.run, probing)
+
+    def _cell(
+        self, experiment: str, grid: Grid, method: str, benchmark: Benchmark, swept: dict[str, Any]
+    ) -> Cell:
+        scale = self.config.scale
+        in_scale = not scale or benchmark.is_own or benchmark.name in scale.benchmarks
+        try:
+            run = self._define(method, benchmark, grid.settings | swept, scaled=in_scale)
+            probes = [match_name(probe, PROBES, "probe") for probe in grid.probes]
+        except UserError as error:
+            raise UserError(f"In experiment {experiment}, {method}: {error}") from error
+        cell = Cell(
+            method=run.method.name,
+            method_label=run.method.label,
+            benchmark=benchmark.name,
+            benchmark_label=self.benchmark_labels.get(benchmark.name, benchmark.label),
+            protocol=run.stream.protocol,
+            variant=grid.label,
+            swept={k: run.settings.get(k, v) for k, v in self._named(swept, run).items()},
+            settings=run.settings,
+            uses_boundaries=run.method.learner.uses_boundaries,
+            optional=grid.optional or self.config.view(experiment) == "tuning",
+            unavailable=why_unavailable(run.stream.dataset) if in_scale else "Not in this suite.",
+        )
+        # A small suite leaves out what is optional at full scale.
+        trainable = in_scale and not (scale and cell.optional)
+        for seed in grids.seeds_of(grid, self.config):
+            need = Need(replace(run, seed=seed), set(probes))
+            extras = {probe: self.store.extra_path(need.run, probe) for probe in probes}
+            record, seconds = self.store.record_path(need.run), round(self.seconds(need))
+            cell.slots.append(
+                Slot(seed=seed, record=record, extras=extras, estimated_seconds=seconds)
+            )
+            if trainable:
+                need = self.needs.setdefault(need.run.name, need)
+                need.probes.update(probes)
+                need.experiments.add(experiment)
+                need.optional &= cell.optional
+        return cell
+
+    def _define(
+        self, method: str, benchmark: Benchmark, settings: dict[str, Any], scaled: bool
+    ) -> Run:
+        scale = self.config.scale if scaled else None
+        settings = self.common | settings
+        if scale:
+            shrunk = {
+                k: v for k, v in scale.settings.items() if k != "dataset" or not benchmark.is_own
+            }
+            presets = ",".join(filter(None, [scale.preset, settings.get("preset")]))
+            settings = settings | shrunk | {"preset": presets}
+        data = self._profile(settings.get("dataset", benchmark.dataset))
+        run = define_run(method, benchmark.name, 0, settings, data)
+        if scale:
+            memory = max(1, round(run.learner.memory * scale.memory_factor))
+            run = define_run(method, benchmark.name, 0, settings | {"memory": memory}, data)
+        return run
+
+    @staticmethod
+    def _named(swept: dict[str, Any], run: Run) -> dict[str, Any]:
+        return with_known_keys(swept, [*run.settings, *Execution.model_fields, "preset"])
+
+    def _profile(self, dataset: str) -> DataProfile:
+        if dataset not in self.profiles:
+            try:
+                self.profiles[dataset] = profile_data(dataset)
+            except DataUnavailable:
+                family, classes = BUILT_IN.get(dataset, ("mnist", 10))
+                unknown = DataProfile(
+                    fingerprint=f"absent {dataset}", family=family, classes=classes
+                )
+                self.profiles[dataset] = self.store.data_behind(dataset) or unknown
+        return self.profiles[dataset]
+
+    def _within_limits(self, run: Run) -> bool:
+        methods, benchmarks = self._limits
+        return (
+            (methods is None or run.method.name in methods)
+            and (benchmarks is None or run.benchmark.name in benchmarks)
+            and (self.config.seeds is None or run.seed in self.config.seeds)
+        )
+
+    @functools.cached_property
+    def _limits(self) -> tuple[set[str] | None, set[str] | None]:
+        """A user's method or data may be named by its label."""
+        config = self.config
+        own = {label: entry.method for label, entry in config.own_methods.items()}
+        methods = {method_name(own.get(name, name)) for name in config.methods or []}
+        typed = [config.own_benchmarks.get(name, name) for name in config.benchmarks or []]
+        return methods or None, {find_benchmark(name).name for name in typed} or None
+
+    def _scale_note(self) -> str | None:
+        if self.config.scale:
+            return self.config.scale.note
+        changed = [f"{k}={v}" for k, v in self.common.items() if k not in HARMLESS_SETTINGS]
+        return f"Not the paper's settings: {', '.join(changed)}." if changed else None
+
+
+def why_unavailable(dataset: str) -> str | None:
+    """None if the data is here, or can be downloaded."""
+    return None if _obtainable(dataset) else how_to_get(dataset)
+
+
+@functools.cache
+def _obtainable(dataset: str) -> bool:
+    return is_present(dataset) or can_download(dataset)
