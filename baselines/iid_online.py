@@ -1,0 +1,7 @@
+"""iid-online: fine-tuning on the same samples in random order, so with nothing to forget."""
+
+from baselines.finetune import Finetune
+
+
+class IidOnline(Finetune):
+    shuffles_stream = True

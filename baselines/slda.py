@@ -1,0 +1,112 @@
+"""Streaming linear discriminant analysis (Hayes & Kanan 2020), here on raw pixels.
+
+Sums over the stream give the class means and their shared covariance, in whatever order it comes.
+"""
+
+import math
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from oddl.learner import Learner
+from oddl.memory import Memory
+from oddl.settings import Settings
+
+# Each addition reads the whole D×D matrix, so samples wait in the memory until there are this many.
+WAITING_ROOM = 500
+BAND = 512  # rows of the matrix that are computed at once
+
+
+class LdaSettings(Settings):
+    shrinkage: float = Field(default=1e-4, gt=0, le=1)
+    """ε: the share of the identity matrix in the covariance."""
+    max_side: PositiveInt = 32
+    """Larger images are averaged down to this height and width."""
+
+
+LdaSettingsT = TypeVar("LdaSettingsT", bound=LdaSettings)
+
+
+class Discriminant(Learner[LdaSettingsT]):
+    needs_consolidation = True
+    dtype: ClassVar[torch.dtype] = torch.float64
+
+    def build(self) -> None:
+        classes, size = self.setup.classes, self.feature_count
+        self.counts = torch.zeros(classes, dtype=self.dtype, device=self.setup.device)
+        self.sums = self.counts.new_zeros(classes, size)
+        self.products = self.counts.new_zeros(size, size)  # Σzzᵀ, up to the diagonal
+        self.waiting = self.new_memory(Memory, min(WAITING_ROOM, self.settings.memory))
+
+    @property
+    def sides(self) -> list[int]:
+        return [min(side, self.settings.max_side) for side in self.setup.shape[1:]]
+
+    @property
+    def pixel_count(self) -> int:
+        return self.setup.shape[0] * math.prod(self.sides)
+
+    @property
+    def feature_count(self) -> int:
+        return self.pixel_count
+
+    def embed(self, x: Tensor) -> Tensor:
+        if list(x.shape[2:]) != self.sides:
+            x = F.interpolate(x, self.sides, mode="area")
+        return x.flatten(1).to(self.dtype)
+
+    def observe(self, x: Tensor, y: Tensor) -> None:
+        if len(y) <= self.waiting.room:
+            self.waiting.append(x, y)
+        else:
+            self.add(torch.cat([self.waiting.x, x]), torch.cat([self.waiting.y, y]))
+            self.waiting.clear()
+
+    def add(self, x: Tensor, y: Tensor) -> None:
+        z = self.embed(x)
+        members = F.one_hot(y, self.setup.classes).to(z)
+        self.counts += members.sum(dim=0)
+        self.sums.addmm_(members.T, z)
+        for start in range(0, z.shape[1], BAND):
+            end = start + BAND
+            self.products[start:end, :end].addmm_(z[:, start:end].T, z[:, :end])
+
+    def consolidate(self) -> None:
+        """Solves for the linear classifier within `products`, to need no second D×D matrix."""
+        if len(self.waiting):
+            self.add(self.waiting.x, self.waiting.y)
+            self.waiting.clear()
+        covariance = self.products
+        for start in range(BAND, len(covariance), BAND):
+            covariance[:start, start : start + BAND] = covariance[start : start + BAND, :start].T
+        means = self.sums / self.counts.clamp(min=1)[:, None]
+        covariance.addmm_(self.sums.T, means, alpha=-1).div_(self.counts.sum().clamp(min=1))
+        self.shrink(covariance)
+        lower = torch.linalg.cholesky(covariance.T, out=covariance.T)
+        halfway = torch.linalg.solve_triangular(lower, means.T, upper=False)
+        self.weights = torch.linalg.solve_triangular(lower.T, halfway, upper=True)
+        self.biases = -(means.T * self.weights).sum(dim=0) / 2
+
+    def shrink(self, covariance: Tensor) -> None:
+        covariance.mul_(1 - self.settings.shrinkage).diagonal().add_(self.settings.shrinkage)
+
+    def predict(self, x: Tensor) -> Tensor:
+        scores = torch.addmm(self.biases, self.embed(x), self.weights)
+        return scores.masked_fill(self.counts == 0, -math.inf).argmax(dim=1)
+
+    def parameter_counts(self) -> dict[str, int]:
+        """The class means and the distinct entries of the covariance."""
+        return {"total": self.sums.numel() + math.comb(self.feature_count + 1, 2)}
+
+
+class StreamingLda(Discriminant[LdaSettings]):
+    @classmethod
+    def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
+        return {"consolidate_midstream": True}
+
+    @classmethod
+    def presets(cls, data: str) -> dict[str, dict[str, Any]]:
+        return {"tiny": {"max_side": 8}}
