@@ -10,7 +10,7 @@ from oddl.report.wording import corrupt_note, duration, listed
 from oddl.suite.manifest import Slot
 
 UNTRAINED = "Not trained yet."
-OPTIONAL = "Optional: too costly for the full suite."
+OPTIONAL = "Optional: the full suite leaves it out."
 
 
 @dataclass(frozen=True)

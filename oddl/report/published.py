@@ -71,7 +71,7 @@ def published_in(table: str) -> list[Published]:
 def published_for(table: str, runs: Runs) -> Published | None:
     """The paper's value for this very cell: same protocol, and no setting changed."""
     cell = runs.cell
-    if cell.variant or cell.swept or runs.on_validation:
+    if cell.variant or cell.swept or not runs.comparable:
         return None
     wanted = (cell.method, cell.benchmark, cell.protocol)
     return next(

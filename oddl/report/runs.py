@@ -24,6 +24,7 @@ class Runs:
     corrupt: list[str] = field(default_factory=list)  # records, by file name
     probes: list[tuple[Record, Probe]] = field(default_factory=list)
     corrupt_probes: list[str] = field(default_factory=list)
+    relabelled: bool = False  # a user's own entry for a method that is already in the tables
 
     @property
     def attempted(self) -> bool:
@@ -45,6 +46,11 @@ class Runs:
     @property
     def on_validation(self) -> bool:
         return self.cell.settings.get("score_on") == "validation"
+
+    @property
+    def comparable(self) -> bool:
+        """Whether these runs can stand for the paper's."""
+        return not (self.on_validation or self.relabelled)
 
     @property
     def label(self) -> str:

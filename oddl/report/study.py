@@ -37,8 +37,8 @@ class Study:
         self._labels: dict[str, str] = {}
         for experiment in manifest.experiments.values():
             for cell in experiment.cells:
-                self._labels[cell.method] = cell.method_label
-                self._labels[cell.benchmark] = cell.benchmark_label
+                self._labels.setdefault(cell.method, cell.method_label)
+                self._labels.setdefault(cell.benchmark, cell.benchmark_label)
 
     def label(self, name: str) -> str:
         """How a method or a benchmark is written."""
@@ -68,7 +68,7 @@ class Study:
         for runs in self.cells(experiment):
             cell = runs.cell
             key = (cell.method, cell.benchmark, cell.protocol, cell.variant, cell.swept)
-            if key == wanted and not runs.on_validation:
+            if key == wanted and runs.comparable:
                 return runs
         return Runs(
             Cell(
@@ -91,7 +91,7 @@ class Study:
         return path.relative_to(self.manifest.results).as_posix() if inside else path.name
 
     def _load(self, cell: Cell) -> Runs:
-        runs = Runs(cell)
+        runs = Runs(cell, relabelled=cell.method_label != self.label(cell.method))
         for slot in sorted(cell.slots, key=lambda slot: slot.seed):
             if not slot.record.exists():
                 runs.missing.append(slot)

@@ -57,6 +57,13 @@ def test_a_published_value_belongs_to_its_own_cell_only(suite, difference):
     assert cell_row(suite, "accuracy", "mir")["verdict"] == "not run"
 
 
+def test_a_built_in_method_under_a_users_label_has_no_published_value(suite):
+    suite.add("accuracy", "mir", [None])
+    suite.add("accuracy", "mir", around(93), method_label="my MIR")
+    assert [row["published_mean"] for row in suite.rows("accuracy")] == ["93.2", ""]
+    assert cell_row(suite, "accuracy", "mir")["verdict"] == "not run"
+
+
 @pytest.mark.parametrize(
     ("method", "protocol", "seeds", "verdict"),
     [

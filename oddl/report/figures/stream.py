@@ -14,7 +14,7 @@ from oddl.report.wording import setting_text
 
 BOUNDARY: dict[str, Any] = {"color": "#C8C8C8", "linewidth": 0.6}
 DOT: dict[str, Any] = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
-RING = DOT | {"markeredgewidth": 0.8, "mfc": "none", "mec": INK, "ms": 6}
+RING: dict[str, Any] = DOT | {"markeredgewidth": 0.8, "mfc": "none", "mec": INK, "ms": 6}
 
 
 def shift(sheet: Sheet) -> None:
