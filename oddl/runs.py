@@ -13,7 +13,7 @@ from oddl.data import DATASETS, dataset_fingerprint, load_dataset
 from oddl.errors import UserError
 from oddl.names import match_name
 from oddl.protocols import STREAM_REVISION, Benchmark, family_of, find_benchmark
-from oddl.records import DataProfile
+from oddl.records import DataProfile, Record
 from oddl.registry import Method, find_method
 from oddl.settings import BaseSettings, Execution, Settings, StreamSettings, with_known_keys
 
@@ -101,6 +101,13 @@ def define_run(
         found.learner.settings_type.parse(_part(values, found.learner.settings_type)),
         Execution.parse(_part(values, Execution)),
     )
+
+
+def run_behind(record: Record, data: DataProfile | None = None) -> Run:
+    """Today's run with a record's settings. Its name differs if the record is stale."""
+    settings = find_method(record.method).learner.settings_type.as_stored(record.settings)
+    settings = StreamSettings.as_stored(settings)
+    return define_run(record.method, record.benchmark, record.seed, settings, data)
 
 
 def method_settings(

@@ -54,6 +54,17 @@ class BaseSettings(BaseModel):
             )
             raise UserError(f"Invalid {subject}: {reason}.") from None
 
+    @classmethod
+    def as_stored(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Stored values, and the old behaviour for each setting that came after them."""
+        added = {
+            key: marker.old_behaviour
+            for key, field in cls.model_fields.items()
+            for marker in field.metadata
+            if isinstance(marker, AddedLater)
+        }
+        return added | dict(values)
+
     def naming_values(self) -> dict[str, Any]:
         """The values that enter a run's name."""
         return {

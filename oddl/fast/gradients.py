@@ -39,5 +39,5 @@ def _products_from_factors(layers: list[Layer], groups: Groups) -> Tensor:
     for _, inputs, errors in cross_entropy_factors(layers, x, y, 1.0):
         products += (inputs @ inputs.T + 1) * (errors @ errors.T)  # the 1 is the bias
     sizes = torch.tensor([len(labels) for _, labels in groups])
-    membership = torch.eye(len(groups)).repeat_interleave(sizes, dim=1).to(x.device)
+    membership = torch.eye(len(groups)).repeat_interleave(sizes, dim=1).to(x)
     return membership @ products @ membership.T

@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     ValidationError,
     model_validator,
 )
@@ -88,6 +89,7 @@ class Scale(Section):
     preset: str
     benchmarks: Names
     settings: dict[str, Any] = {}
+    stream_samples: PositiveInt
     memory_factor: PositiveFloat = 1
     sweep_values: int = Field(default=3, ge=2)
 

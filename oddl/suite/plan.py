@@ -22,6 +22,7 @@ from oddl.suite.manifest import Cell, Manifest, Slot
 from oddl.suite.store import Store
 
 COMMON_SETTINGS = [*StreamSettings.model_fields, *Settings.model_fields, *Execution.model_fields]
+SMALLEST_MEMORY = 10  # in a scaled suite: one sample per digit
 HARMLESS_SETTINGS = {"precision", "checkpoint_seconds"}  # the paper's scale survives these
 
 
@@ -114,19 +115,18 @@ class Plan:
     def _define(
         self, method: str, benchmark: Benchmark, settings: dict[str, Any], scaled: bool
     ) -> Run:
-        scale = self.config.scale if scaled else None
-        settings = self.common | settings
+        scale, settings = self.config.scale if scaled else None, self.common | settings
         if scale:
-            shrunk = {
-                k: v for k, v in scale.settings.items() if k != "dataset" or not benchmark.is_own
-            }
             presets = ",".join(filter(None, [scale.preset, settings.get("preset")]))
-            settings = settings | shrunk | {"preset": presets}
+            settings |= {"preset": presets} | ({} if benchmark.is_own else scale.settings)
         data = self._profile(settings.get("dataset", benchmark.dataset))
         run = define_run(method, benchmark.name, 0, settings, data)
         if scale:
-            memory = max(1, round(run.learner.memory * scale.memory_factor))
-            run = define_run(method, benchmark.name, 0, settings | {"memory": memory}, data)
+            settings["memory"] = max(
+                SMALLEST_MEMORY, round(run.learner.memory * scale.memory_factor)
+            )
+            settings["samples_per_task"] = max(1, scale.stream_samples // run.stream.tasks)
+            run = define_run(method, benchmark.name, 0, settings, data)
         return run
 
     @staticmethod

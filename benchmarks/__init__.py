@@ -1,0 +1,1 @@
+"""Times the suite beside a plain PyTorch loop and Avalanche: `python -m benchmarks`."""

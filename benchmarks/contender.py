@@ -1,0 +1,90 @@
+"""One contender in a process of its own, advanced a slice of the stream at a time."""
+
+import resource
+import sys
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from oddl.data import load_dataset
+from oddl.environment import prepare_process
+from oddl.learner import Setup
+from oddl.runs import Run, define_run
+from oddl.streams import Stream, build_stream
+
+SLICES = 50  # per pass over the stream
+
+
+@dataclass(frozen=True)
+class Slice:
+    steps: int
+    cpu_seconds: float
+    components: int | None
+    peak_mb: float
+
+
+class SuiteMethod:
+    def __init__(self, run: Run, stream: Stream) -> None:
+        prepare_process()
+        self.learner = run.method.learner(run.learner, Setup(stream.shape, stream.classes))
+
+    def learn(self, batches: list[tuple[Tensor, Tensor]]) -> None:
+        for x, y in batches:
+            self.learner.learn(x, y)
+
+
+class Contender:
+    def __init__(self, name: str, benchmark: str, settings: dict[str, Any]) -> None:
+        torch.set_num_threads(1)
+        warnings.simplefilter("ignore")
+        run = define_run(
+            "reservoir" if name in ("eager", "avalanche") else name, benchmark, 0, settings
+        )
+        self.stream = build_stream(load_dataset(run.stream.dataset), run.stream, run.seed)
+        self.batches = [batch for _, batch in self.stream.batches()]
+        self.method = _kind(name)(run, self.stream)
+
+    def advance(self, index: int, every: int, last: bool) -> Slice:
+        """Loading is left out of the time, and a method's final training is in it."""
+        start, stop = (len(self.batches) * i // SLICES for i in (index, index + 1))
+        batches = [self.stream.train[batch] for batch in self.batches[start:stop:every]]
+        learner = getattr(self.method, "learner", None)
+        started = time.process_time()
+        self.method.learn(batches)
+        if last and learner:
+            learner.predictor()
+        seconds = time.process_time() - started
+        components = learner.traces.get("components") if learner else None
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+        return Slice(
+            len(batches), seconds, int(components[-1][1]) if components else None, megabytes
+        )
+
+
+def _kind(name: str) -> Any:
+    """Imported here, so that no contender's memory includes another's libraries."""
+    if name == "eager":
+        from benchmarks.eager import EagerReplay
+
+        return EagerReplay
+    if name == "avalanche":
+        from benchmarks.peer import AvalancheReplay
+
+        return AvalancheReplay
+    return SuiteMethod
+
+
+_here: list[Contender] = []  # the one of this worker process
+
+
+def start(name: str, benchmark: str, settings: dict[str, Any]) -> None:
+    _here.append(Contender(name, benchmark, settings))
+
+
+def advance(index: int, every: int, last: bool) -> Slice:
+    return _here[0].advance(index, every, last)

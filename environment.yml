@@ -1,0 +1,11 @@
+# Snakemake is not on conda-forge, so conda supplies Python and pip supplies the rest.
+name: oddl
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[dev]

@@ -1,0 +1,3 @@
+from oddl.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per subcommand of `oddl`, each with a `main`."""

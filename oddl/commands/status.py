@@ -1,0 +1,80 @@
+"""`oddl status`: what is stored, what is stale, and what the rest would cost."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from oddl.commands.terminal import key_values, print_columns
+from oddl.data import is_present
+from oddl.errors import UserError
+from oddl.records import Record
+from oddl.runs import run_behind
+from oddl.suite import packaged
+from oddl.suite.config import load_config, read_yaml
+from oddl.suite.costs import duration
+from oddl.suite.plan import Need, Plan, why_unavailable
+
+
+def main(configfile: Path | None, overrides: list[str]) -> None:
+    given = read_yaml(packaged(configfile)) if configfile else {}
+    plan = Plan(load_config(given | key_values(overrides)))
+    missing = plan.missing(plan.config.built)
+    print("Data")
+    datasets = dict.fromkeys(need.run.stream.dataset for need in plan.needs.values())
+    print_columns([(dataset, _whereabouts(dataset)) for dataset in datasets])
+    _print_by_benchmark(plan, missing)
+    _print_by_experiment(plan, missing)
+    _print_unused(plan)
+    possible = [need for need in missing if not why_unavailable(need.run.stream.dataset)]
+    print(f"\n{len(missing):,} runs are missing: about {_cost(plan, missing)} of one CPU core.")
+    if len(possible) < len(missing):
+        print(f"{len(possible):,} of them have their data here: about {_cost(plan, possible)}.")
+
+
+def _whereabouts(dataset: str) -> str:
+    if is_present(dataset):
+        return "found"
+    return f"absent. {why_unavailable(dataset) or 'It will be downloaded.'}"
+
+
+def _cost(plan: Plan, needs: list[Need]) -> str:
+    return duration(sum(map(plan.seconds, needs)))
+
+
+def _print_by_benchmark(plan: Plan, missing: list[Need]) -> None:
+    runs = [need.run for need in plan.needs.values()]
+    stored = Counter(run.benchmark.name for run in runs if plan.store.has_record(run))
+    rows: list[tuple[object, ...]] = [("benchmark", "stored", "missing", "core time")]
+    for name in dict.fromkeys(run.benchmark.name for run in runs):
+        lacking = [need for need in missing if need.run.benchmark.name == name]
+        rows.append((name, stored[name], len(lacking), _cost(plan, lacking)))
+    print("\nRuns")
+    print_columns(rows)
+
+
+def _print_by_experiment(plan: Plan, missing: list[Need]) -> None:
+    lacking = defaultdict(list)
+    for need in missing:
+        for name in sorted(need.experiments):
+            lacking[name].append(need)
+    if lacking:
+        print("\nMissing, by target (targets share runs)")
+        print_columns([(name, len(needs), _cost(plan, needs)) for name, needs in lacking.items()])
+
+
+def _print_unused(plan: Plan) -> None:
+    unused = [r for r in plan.store.records.values() if r.name not in plan.needs]
+    stale = Counter(record.method for record in unused if _is_stale(record))
+    details = ", ".join(f"{method} {count}" for method, count in sorted(stale.items()))
+    print(f"\nStale, as their method has changed: {stale.total()}" + f" ({details})" * bool(stale))
+    print(f"Current, but in no experiment: {len(unused) - stale.total()}")
+    for problem in plan.store.problems:
+        print(f"Not counted: {problem}")
+
+
+def _is_stale(record: Record) -> bool:
+    if ".py:" in record.method:  # never import a file because a record names it
+        return True
+    try:
+        return run_behind(record, record.data).name != record.name
+    except UserError:
+        return True

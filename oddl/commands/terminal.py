@@ -1,0 +1,48 @@
+"""What the subcommands share: reading KEY=VALUE, columns of text, and a progress bar."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from oddl.environment import choose_device, prepare_process
+from oddl.errors import UserError
+from oddl.loop import train
+from oddl.records import Record
+from oddl.runs import Run
+
+
+def key_values(pairs: Iterable[str]) -> dict[str, str]:
+    values = {}
+    for pair in pairs:
+        key, separator, value = pair.partition("=")
+        if not separator:
+            raise UserError(f"Expected KEY=VALUE, not {pair!r}.")
+        values[key.strip()] = value.strip()
+    return values
+
+
+def print_columns(rows: Sequence[Sequence[object]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (str(cell).ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(("  " + "  ".join(cells)).rstrip())
+
+
+def train_with_progress_bar(run: Run, device: str, checkpoint: Path | None = None) -> Record:
+    prepare_process()
+    chosen = choose_device(device)
+    bars: list[tqdm] = []  # made at the first batch, so that a mistake prints no empty bar
+
+    def progress(done: int, total: int) -> None:
+        if not bars:
+            bars.append(
+                tqdm(desc=str(run), initial=done, total=total, unit=" samples", mininterval=1)
+            )
+        bars[0].update(done - bars[0].n)
+
+    try:
+        return train(run, chosen, checkpoint, progress=progress)
+    finally:
+        for bar in bars:
+            bar.close()
