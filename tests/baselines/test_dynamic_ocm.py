@@ -1,0 +1,83 @@
+import math
+
+import pytest
+import torch
+
+from baselines.dynamic_ocm import DynamicOcm, DynamicOcmSettings, similarity
+from oddl.learner import Setup
+
+
+class PlainVae:
+    """An image's single pixel is both its code and its ELBO."""
+
+    def encode(self, x):
+        return x.flatten(1), None
+
+    def elbo(self, x):
+        return x.flatten()
+
+
+class Untrained(DynamicOcm):
+    def new_component(self):
+        component = super().new_component()
+        component.vae = PlainVae()
+        return component
+
+
+def make(kind=Untrained, **settings):
+    values = {
+        "memory": 7,
+        "short_term_share": 3 / 7,
+        "kernel_width": 1 / math.sqrt(2),  # the similarity is exp(−distance)
+        "reference_size": 1,
+        "updates_per_sample": 0,
+        "final_vae_updates": 0,
+        "vae_widths": (2,),
+    }
+    return kind(DynamicOcmSettings(**values | settings), Setup((1, 1, 1), 2))
+
+
+def feed(learner, *batches):
+    for pixels in batches:
+        x = torch.tensor(pixels, dtype=torch.float32).view(-1, 1, 1, 1)
+        learner.learn(x, torch.zeros(len(x), dtype=torch.long))
+    return learner.memory.x.flatten().tolist()
+
+
+def test_similarity_matches_a_hand_worked_value():
+    scores = similarity(torch.tensor([[0.0, 0.0]]), torch.tensor([[3.0, 4.0], [0.0, 0.0]]), 10)
+    assert scores.item() == pytest.approx((math.exp(-5 / (10 * math.sqrt(2))) + 1) / 2)
+
+
+def test_the_most_similar_samples_above_the_threshold_are_promoted():
+    assert feed(make(), [0], [1, 2, 0.5]) == [0, 0.5, 1]  # exp(−1) > 0.35 > exp(−2)
+    assert feed(make(most_promoted=1), [0], [1, 2, 0.5]) == [0, 0.5]
+
+
+def test_a_full_long_term_memory_takes_no_more():
+    assert feed(make(), [0, 0, 0], [1, 0.25, 0.5], [0, 0, 0]) == [0, 0, 0, 0.25]
+
+
+def test_a_moved_elbo_expands_and_empties_the_long_term_memory():
+    learner = make()
+    feed(learner, [0], [20, 20, 20], [32, 32, 32])  # mean ELBOs 15 and 24
+    assert len(learner.components) == 1
+    assert feed(learner, [36, 36, 36]) == []  # 27: more than 10 from the first check's
+    assert (learner.traces["components"], learner.last_elbo) == ([(0, 1), (10, 2)], 27)
+    assert (feed(learner, [5, 6]), learner.long_term) == ([5, 6], 2)
+
+
+def test_expansion_stops_at_the_most_components():
+    learner = make(most_components=1)
+    feed(learner, [0], [20, 20, 20], [90, 90, 90])
+    assert len(learner.components) == 1
+
+
+def test_only_the_newest_component_trains_at_the_stated_budget():
+    learner = make(DynamicOcm, updates_per_sample=0.5, expansion_threshold=1e9)
+    learner.components.grow()
+    before = [component.vae.decoder.layers[-1].bias.item() for component in learner.components]
+    feed(learner, [1] * 12)  # more than both memories hold
+    after = [component.vae.decoder.layers[-1].bias.item() for component in learner.components]
+    assert (after[0] == before[0], after[1] == before[1]) == (True, False)
+    assert learner.work.updates == 2 * 6
