@@ -6,20 +6,24 @@ import torch
 from torch import Tensor
 
 from baselines.augment import AugmentationSettings, augment, crop_and_flip
-from baselines.reservoir import Replay, ReplaySettings
+from baselines.initialisation import InitialisedReplay, InitialisedSettings
+from baselines.reservoir import Replay
 
 
-class AugmentedSettings(ReplaySettings, AugmentationSettings):
+class AugmentedSettings(InitialisedSettings, AugmentationSettings):
     pass
 
 
 AugmentedSettingsT = TypeVar("AugmentedSettingsT", bound=AugmentedSettings)
 
 
-class Augmenting(Replay[AugmentedSettingsT]):
+class Augmenting(InitialisedReplay[AugmentedSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
-        return super().defaults(data, "gmed") | crop_and_flip(data) | {"rotation": 10}
+        own = super().defaults(data, protocol) | Replay.defaults(data, "gmed")
+        if data == "permuted-mnist":
+            return own  # moving permuted pixels leaves only noise
+        return own | crop_and_flip(data) | {"rotation": 10}
 
     def step(self, x: Tensor, y: Tensor, old_x: Tensor, old_y: Tensor) -> None:
         copies = augment(old_x, self.settings, self.random)

@@ -67,7 +67,7 @@ class Gem(Learner[GemSettings]):
         self.written += len(y)
 
     def step(self, x: Tensor, y: Tensor) -> None:
-        rings = [slice(*ends) for ends in itertools.pairwise(self.starts)]
+        rings = [slice(start, end) for start, end in itertools.pairwise(self.starts) if start < end]
         if not rings:
             self.optimizer.fit(x, y)
             return

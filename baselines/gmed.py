@@ -11,11 +11,20 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from baselines.er_a import AugmentedSettings, Augmenting
+from baselines.initialisation import InitialisedReplay, InitialisedSettings
 from baselines.mir import CandidateSettings, InterferedReplay
-from baselines.reservoir import Replay, ReplaySettings
+from baselines.reservoir import Replay
+
+STRIDE_AND_LOSS_WEIGHT = {
+    "mnist": (5.0, 0.01),
+    "permuted-mnist": (0.05, 0.001),
+    "cifar10": (0.05, 0.001),
+    "cifar100": (0.01, 0.001),
+    "miniimagenet": (1.0, 0.1),
+}
 
 
-class GmedSettings(ReplaySettings):
+class GmedSettings(InitialisedSettings):
     edit_stride: NonNegativeFloat = 0.1
     """α: the step size of an edit. Zero gives the method without editing."""
     edit_loss_weight: float = 0.01
@@ -25,10 +34,12 @@ class GmedSettings(ReplaySettings):
 GmedSettingsT = TypeVar("GmedSettingsT", bound=GmedSettings)
 
 
-class Editing(Replay[GmedSettingsT]):
+class Editing(InitialisedReplay[GmedSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
-        return super().defaults(data, "gmed")
+        stride, weight = STRIDE_AND_LOSS_WEIGHT[data]
+        own = Replay.defaults(data, "gmed") | {"edit_stride": stride, "edit_loss_weight": weight}
+        return super().defaults(data, protocol) | own
 
     def observe(self, x: Tensor, y: Tensor) -> None:
         self.step(x, y, *self.retrieve_and_edit(x, y))

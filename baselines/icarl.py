@@ -45,6 +45,8 @@ class Icarl(Learner[IcarlSettings]):
         self.exemplars = self.new_memory(Memory)  # class by class, each in herding order
         self.sizes: list[int] = []  # exemplars of each old class
         self.current_task = self.new_memory(Memory, sys.maxsize)  # beyond the budget
+        self.labels = torch.zeros(1, dtype=torch.long, device=self.setup.device)
+        self.means = torch.zeros(1, classes, device=self.setup.device)  # one row per label
 
     def begin_task(self, task: int, tasks: int) -> None:
         self.consolidate()

@@ -7,10 +7,10 @@ from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.reservoir import Replay, ReplaySettings
+from baselines.initialisation import InitialisedReplay, InitialisedSettings
 
 
-class CandidateSettings(ReplaySettings):
+class CandidateSettings(InitialisedSettings):
     candidates: PositiveInt = 50
     """Stored samples that are scored in each step."""
 
@@ -18,7 +18,7 @@ class CandidateSettings(ReplaySettings):
 CandidateSettingsT = TypeVar("CandidateSettingsT", bound=CandidateSettings)
 
 
-class InterferedReplay(Replay[CandidateSettingsT]):
+class InterferedReplay(InitialisedReplay[CandidateSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         candidates = 25 if data == "miniimagenet" else 50
