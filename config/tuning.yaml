@@ -26,7 +26,12 @@ experiments:
           check_samples: 500
           generated_samples: 128
           rescore: true
+          generated_term: mean
       - <<: *mnist
         label: one-layer VAE
         settings: &small {<<: *start, vae_widths: [128], latent: 24, vae_lr: 5.0e-3, vae_share: 0.25, anneal_vae: true}
         sweep: {threshold: [0.2, 0.3], rescore: [true, false]}
+      - <<: *mnist
+        label: one-layer VAE, trained mostly along the stream
+        settings: &online {<<: *small, threshold: 0.3, vae_share: 1, vae_lr: 3.0e-3, final_vae_updates: 400, rescore: false}
+        sweep: {generated_term: [mean, one-draw]}
