@@ -21,7 +21,7 @@ def shift(sheet: Sheet) -> None:
     cells = sheet.keep(lambda runs: _traced(runs, "components"))
     if not cells:
         return
-    for axes, runs in zip(sheet.panels(len(cells), 2, 2.1), cells, strict=True):
+    for axes, runs in zip(sheet.panels(len(cells), 2, 2.1, sharey=True), cells, strict=True):
         records, shade = _traced(runs, "components"), colour(runs.cell.method)
         first = records[0]
         edges = np.array([0, *first.task_ends]) / batch_size(first)
@@ -35,7 +35,6 @@ def shift(sheet: Sheet) -> None:
         axes.step(steps, counts.mean(axis=0), where="post", color=shade, linewidth=1.6)
         step_axis(axes, first)
         axes.set(ylabel="Components; task", title=_title(runs, len(records)))
-        axes.set_ylim(bottom=0)
         axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         sheet.key(f"{runs.label}: components", color=shade, linewidth=1.6)
     sheet.key("true task", color=FAINT, linewidth=7, solid_capstyle="butt")
