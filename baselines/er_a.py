@@ -6,18 +6,17 @@ import torch
 from torch import Tensor
 
 from baselines.augment import AugmentationSettings, augment, crop_and_flip
-from baselines.initialisation import InitialisedReplay, InitialisedSettings
-from baselines.reservoir import Replay
+from baselines.reservoir import Replay, ReplaySettings
 
 
-class AugmentedSettings(InitialisedSettings, AugmentationSettings):
+class AugmentedSettings(ReplaySettings, AugmentationSettings):
     pass
 
 
 AugmentedSettingsT = TypeVar("AugmentedSettingsT", bound=AugmentedSettings)
 
 
-class Augmenting(InitialisedReplay[AugmentedSettingsT]):
+class Augmenting(Replay[AugmentedSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         own = super().defaults(data, protocol) | Replay.defaults(data, "gmed")

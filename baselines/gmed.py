@@ -11,9 +11,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from baselines.er_a import AugmentedSettings, Augmenting
-from baselines.initialisation import InitialisedReplay, InitialisedSettings
 from baselines.mir import CandidateSettings, InterferedReplay
-from baselines.reservoir import Replay
+from baselines.reservoir import Replay, ReplaySettings
 
 STRIDE_AND_LOSS_WEIGHT = {
     "mnist": (5.0, 0.01),
@@ -24,7 +23,7 @@ STRIDE_AND_LOSS_WEIGHT = {
 }
 
 
-class GmedSettings(InitialisedSettings):
+class GmedSettings(ReplaySettings):
     edit_stride: NonNegativeFloat = 0.1
     """α: the step size of an edit. Zero gives the method without editing."""
     edit_loss_weight: float = 0.01
@@ -34,7 +33,7 @@ class GmedSettings(InitialisedSettings):
 GmedSettingsT = TypeVar("GmedSettingsT", bound=GmedSettings)
 
 
-class Editing(InitialisedReplay[GmedSettingsT]):
+class Editing(Replay[GmedSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         stride, weight = STRIDE_AND_LOSS_WEIGHT[data]

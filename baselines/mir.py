@@ -7,10 +7,10 @@ from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.initialisation import InitialisedReplay, InitialisedSettings
+from baselines.reservoir import Replay, ReplaySettings
 
 
-class CandidateSettings(InitialisedSettings):
+class CandidateSettings(ReplaySettings):
     candidates: PositiveInt = 50
     """Stored samples that are scored in each step."""
 
@@ -18,7 +18,7 @@ class CandidateSettings(InitialisedSettings):
 CandidateSettingsT = TypeVar("CandidateSettingsT", bound=CandidateSettings)
 
 
-class InterferedReplay(InitialisedReplay[CandidateSettingsT]):
+class InterferedReplay(Replay[CandidateSettingsT]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         candidates = 25 if data == "miniimagenet" else 50

@@ -35,3 +35,7 @@ experiments:
         label: one-layer VAE, trained mostly along the stream
         settings: &online {<<: *small, threshold: 0.3, vae_share: 1, vae_lr: 3.0e-3, final_vae_updates: 400, rescore: false}
         sweep: {generated_term: [mean, one-draw]}
+      - <<: *mnist
+        label: one-layer VAE, rarer checks
+        settings: &rare {<<: *small, threshold: 0.3, check_samples: null, generated_samples: 256}
+        sweep: {check_every: [500, 1000]}

@@ -110,9 +110,9 @@ class Learner(Stateful, Generic[SettingsT]):
 
     def new_classifier(self, outputs: int | None = None) -> Classifier:
         network, setup = self.settings.network, self.setup
-        bfloat16 = self.precision == "bfloat16"
+        bfloat16, xavier = self.precision == "bfloat16", self.settings.mlp_init == "xavier"
         return self.new_net(
-            lambda: Classifier(network, setup.shape, outputs or setup.classes, bfloat16)
+            lambda: Classifier(network, setup.shape, outputs or setup.classes, bfloat16, xavier)
         )
 
     def new_memory(self, kind: type[MemoryT], capacity: int | None = None) -> MemoryT:

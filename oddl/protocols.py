@@ -69,6 +69,7 @@ class Benchmark:
             "samples_per_task": samples_per_task,
             "fuzzy": "ramp" if self.fuzzy else "sharp",
             "memory": memory,
+            "mlp_init": "pytorch" if (family, protocol) == ("mnist", "gmed") else "xavier",
             "network": default_network(family),
         }
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -103,6 +103,8 @@ class Settings(BaseSettings):
     """Learning rate of the classifier."""
     network: Literal["mlp", "slim-resnet", "resnet"] = "mlp"
     """MLP-400, or ResNet-18 with base width 20 or 64."""
+    mlp_init: Annotated[Literal["xavier", "pytorch"], AddedLater("xavier")] = "xavier"
+    """The MLP's first weights: Xavier-uniform, or the smaller ones of `nn.Linear`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Of the classifier. `auto` is bfloat16 for a ResNet on hardware that has it."""
     consolidate_midstream: bool = False

@@ -12,6 +12,15 @@ def pytest_addoption(parser):
     parser.addoption("--pin", action="store_true", help="store pins for revisions that have none")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Checks of one contract subject share its run, so they go to one worker."""
+    for item in items:
+        subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
+        if subject:
+            item.add_marker(pytest.mark.xdist_group(str(subject[0])))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

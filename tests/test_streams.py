@@ -150,7 +150,9 @@ def test_streams_are_those_of_their_revision():
     ]
     content = [((s.train[:][0] * 255).round().tolist(), labels(s.train)) for s in streams]
     digest = hashlib.sha256(str(content).encode()).hexdigest()[:12]
-    assert {1: "804c12445358"}[STREAM_REVISION] == digest, "raise STREAM_REVISION and add its digest"
+    assert {1: "804c12445358"}[STREAM_REVISION] == digest, (
+        "raise STREAM_REVISION and add its digest"
+    )
 
 
 @pytest.mark.parametrize(

@@ -51,12 +51,12 @@ def can_download(source: str) -> bool:
     return source in BUILT_IN and BUILT_IN[source].download is not None and not is_offline()
 
 
-def how_to_get(source: str) -> str:
-    """Which file to put where."""
+def how_to_get(source: str, portable: bool = False) -> str:
+    """Which file to put where. A `portable` answer names no folder of this machine."""
     if source in BUILT_IN:
-        return BUILT_IN[source].advice.format(root=_data_folder())
+        return BUILT_IN[source].advice.format(root="$ODDL_DATA" if portable else _data_folder())
     return (
-        f"Put an .npz file or an image folder at {_absolute(source)}, "
+        f"Put an .npz file or an image folder at {source if portable else _absolute(source)}, "
         f"or choose from: {', '.join(DATASETS)}."
     )
 

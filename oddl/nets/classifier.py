@@ -17,13 +17,18 @@ class Classifier(nn.Module):
     """Takes and returns float32, whatever it computes in."""
 
     def __init__(
-        self, network: str, shape: tuple[int, ...], outputs: int, bfloat16: bool = False
+        self,
+        network: str,
+        shape: tuple[int, ...],
+        outputs: int,
+        bfloat16: bool = False,
+        xavier: bool = True,
     ) -> None:
         super().__init__()
         self.bfloat16 = bfloat16
         self.body: MLP | ResNet18
         if network == "mlp":
-            self.body = MLP([math.prod(shape), 400, 400, outputs], xavier=True)
+            self.body = MLP([math.prod(shape), 400, 400, outputs], xavier)
             self.chunk = 512
         else:
             self.body = ResNet18(shape, outputs, RESNET_WIDTHS[network])

@@ -104,7 +104,7 @@ class Config(Section):
     benchmarks: Names | None = None
     optional: bool = False
     strict: bool = False
-    device: str = "auto"
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     settings: dict[str, Any] = {}
     own_methods: dict[str, OwnMethod] = {}
     own_benchmarks: dict[str, str] = {}

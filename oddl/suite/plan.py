@@ -94,7 +94,7 @@ class Plan:
             settings=run.settings,
             uses_boundaries=run.method.learner.uses_boundaries,
             optional=grid.optional or self.config.view(experiment) == "tuning",
-            unavailable=why_unavailable(run.stream.dataset) if in_scale else "Not in this suite.",
+            unavailable=_never_downloaded(run.stream.dataset) if in_scale else "Not in this suite.",
         )
         # A small suite leaves out what is optional at full scale.
         trainable = in_scale and not (scale and cell.optional)
@@ -172,6 +172,13 @@ class Plan:
 def why_unavailable(dataset: str) -> str | None:
     """None if the data is here, or can be downloaded."""
     return None if _obtainable(dataset) else how_to_get(dataset)
+
+
+def _never_downloaded(dataset: str) -> str | None:
+    """For the report, which should read the same wherever it is built."""
+    supplied_by_user = dataset == "miniimagenet" or dataset not in BUILT_IN
+    absent = supplied_by_user and not _obtainable(dataset)
+    return how_to_get(dataset, portable=True) if absent else None
 
 
 @functools.cache

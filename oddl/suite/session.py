@@ -88,7 +88,7 @@ class Session:
 
     def _with_data(self, plan: "Plan", needs: list["Need"]) -> list["Need"]:
         """Download here, once: a cluster's nodes often have no network."""
-        from oddl.data import is_present, load_dataset
+        from oddl.data import how_to_get, is_present, load_dataset
         from oddl.suite.plan import why_unavailable
 
         for dataset in sorted({need.run.stream.dataset for need in needs}):
@@ -104,9 +104,9 @@ class Session:
                 self.absent_data[dataset] = advice
         for experiment in plan.manifest.experiments.values():
             for cell in experiment.cells:
-                cell.unavailable = cell.unavailable or self.absent_data.get(
-                    cell.settings["dataset"]
-                )
+                if cell.settings["dataset"] in self.absent_data:
+                    advice = how_to_get(cell.settings["dataset"], portable=True)
+                    cell.unavailable = cell.unavailable or advice
         return [need for need in needs if need.run.stream.dataset not in self.absent_data]
 
     def _announce(self, plan: "Plan", jobs: list[Job]) -> None:

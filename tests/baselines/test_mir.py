@@ -3,6 +3,7 @@ import copy
 import torch
 from torch.nn.functional import cross_entropy
 
+from oddl.runs import define_run
 from tests.baselines.small import COLOUR, assert_same_net, batch, feed, learner, stepped
 
 
@@ -49,9 +50,8 @@ def test_can_leave_out_the_current_task_and_then_says_that_it_uses_boundaries():
 
 
 def test_the_mlp_starts_as_the_protocol_says():
-    kind = type(learner("mir"))
-    assert kind.defaults("mnist", "cope")["mlp_init"] == "xavier"
-    assert kind.defaults("mnist", "gmed")["mlp_init"] == "pytorch"
+    for protocol, init in (("cope", "xavier"), ("gmed", "pytorch")):
+        assert define_run("mir", "split-mnist", 0, {"protocol": protocol}).learner.mlp_init == init
     for init, bound in (("xavier", (6 / 800) ** 0.5), ("pytorch", 1 / 20)):
         weights = learner("mir", mlp_init=init).net.body.layers[1].weight
         assert 0.99 * bound < weights.abs().max() <= bound
