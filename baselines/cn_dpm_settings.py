@@ -67,21 +67,23 @@ COLOUR = {
 CIFAR100 = COLOUR | {"log_alpha": -300, "vae_lr": 1e-4, "lr": 2e-4, "wake_factor": 0.2}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "mnist": {},
-    "permuted-mnist": {"log_alpha": -400},  # unpublished: chosen on validation data
+    # Unpublished, so chosen on validation data. At this value every sample counts as novel.
+    "permuted-mnist": {"log_alpha": 200},
     "cifar10": COLOUR | {"log_alpha": -450, "vae_lr": 2e-4, "lr": 5e-3, "wake_factor": 0.1},
     "cifar100": CIFAR100,
     "miniimagenet": CIFAR100,
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
-        "sleep_vae_steps": 150,
-        "sleep_classifier_steps": 100,
+        "sleep_vae_steps": 120,
+        "sleep_classifier_steps": 60,
         "sleep_batch": 32,
         "latent_draws": 1,
         "test_draws": 4,
-        "lr": 3e-3,
+        "lr": 6e-3,
         "vae_lr": 5e-3,
         "wake_factor": 0.1,
+        "log_alpha": -400,
     },
     "tiny": {
         "sleep_vae_steps": 2,
@@ -90,7 +92,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "latent_draws": 2,
         "test_draws": 2,
         "lr": 1e-2,
-        "log_alpha": -50,
+        "log_alpha": -10,
         "vae_widths": (8, 4),
         "classifier_widths": (8, 4),
     },

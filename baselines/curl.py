@@ -22,10 +22,12 @@ SMALLEST_VARIANCE = 1e-8
 class CurlSettings(Settings):
     lr: PositiveFloat = 1e-3
     """Adam's learning rate for the whole model."""
-    steps_per_task: PositiveInt | None = 20_000
-    """Updates on each whole task, generated batches included. None: a single pass."""
+    single_pass: bool = False
+    """Store nothing: one update on each arriving batch, and one on as many generated images."""
+    steps_per_task: PositiveInt = 20_000
+    """Otherwise, the updates on each whole task, generated batches included."""
     train_batch: PositiveInt = 100
-    """Samples in each of those updates. A single pass takes the stream's batches as they come."""
+    """Samples in each of those updates."""
     hidden: PositiveInt = 400
     """Width of the two hidden layers of the encoder, and of the decoder."""
     latent: PositiveInt = 32
@@ -95,8 +97,15 @@ class Curl(Learner[CurlSettings]):
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {
             # Nothing is left to consolidate, so scoring along the stream is free.
-            "single-pass": {"steps_per_task": None, "consolidate_midstream": True},
-            "quick": {"steps_per_task": 120, "train_batch": 32, "hidden": 128, "lr": 3e-3},
+            "single-pass": {"single_pass": True, "consolidate_midstream": True},
+            "quick": {
+                "steps_per_task": 160,
+                "train_batch": 32,
+                "hidden": 128,
+                "latent": 8,
+                "lr": 6e-3,
+                "binarise": False,
+            },
             "tiny": {"steps_per_task": 4, "train_batch": 8, "hidden": 32},
         }
 
@@ -120,7 +129,7 @@ class Curl(Learner[CurlSettings]):
 
     def observe(self, x: Tensor, y: Tensor) -> None:
         self.seen[y] = True
-        if self.settings.steps_per_task:
+        if not self.settings.single_pass:
             self.task.append(x, y)
             return
         self.learn_real(x, y)
@@ -129,7 +138,7 @@ class Curl(Learner[CurlSettings]):
 
     def consolidate(self) -> None:
         """All steps of the task that has just ended. From the second task on, half are replay."""
-        if not (self.settings.steps_per_task and len(self.task)):
+        if not len(self.task):
             return
         for step in range(self.settings.steps_per_task):
             if step % 2 and self.snapshot_usage:

@@ -74,7 +74,15 @@ class DynamicOcm(Mixture[DynamicOcmSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {
-            "quick": {"final_vae_updates": 30, "train_batch": 32, "short_term_share": 0.5},
+            "quick": {
+                "train_batch": 32,
+                "final_vae_updates": 60,
+                "vae_widths": (100,),
+                "vae_lr": 5e-3,
+                "short_term_share": 0.5,
+                "most_promoted": 50,
+                "most_components": 12,
+            },
             "tiny": {
                 "train_batch": 8,
                 "final_vae_updates": 2,

@@ -13,7 +13,7 @@ from oddl.streams import Stream
 
 
 class DiversityProbe(Probe):
-    estimated_seconds = 3.0
+    estimated_seconds = 1.0
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

@@ -32,7 +32,7 @@ class VaeMixture(Protocol):
 
 
 class ImagesProbe(Probe):
-    estimated_seconds = 1.0
+    estimated_seconds = 0.5
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

@@ -11,7 +11,7 @@ from oddl.streams import Stream
 
 
 class RiskProbe(CurveProbe):
-    estimated_seconds = 20.0
+    estimated_seconds = 15.0
     curves = ("memory", "seen", "test")
     most_points = 30
 
