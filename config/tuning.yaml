@@ -39,3 +39,7 @@ experiments:
         label: one-layer VAE, rarer checks
         settings: &rare {<<: *small, threshold: 0.3, check_samples: null, generated_samples: 256}
         sweep: {check_every: [500, 1000]}
+      - <<: *mnist
+        label: wider one-layer VAE, scores kept
+        settings: &wider {<<: *small, threshold: 0.3, vae_widths: [200], latent: 32, final_vae_updates: 1200, rescore: false}
+        sweep: {check_every: [100, 200]}

@@ -7,8 +7,8 @@ from oddl.loop import train
 from oddl.registry import METHODS, find_method
 from oddl.runs import define_run
 
-# iCaRL keeps the current task's samples outside its budget, and its records say so.
-OVER_BUDGET = {"icarl"}
+# These keep the current task's samples outside the budget, and their records say so.
+OVER_BUDGET = {"icarl", "curl"}
 
 
 @pytest.fixture(

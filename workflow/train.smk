@@ -7,6 +7,7 @@ rule train:
     resources:
         mem_mb=lambda wildcards: session.job(wildcards.job).memory_mb,
         runtime=lambda wildcards: session.job(wildcards.job).minutes_allowed,
+        slurm_extra=lambda wildcards: session.job(wildcards.job).slurm_extra,
         gpu=int(session.config.device.startswith("cuda")),
     params:
         python=sys.executable,

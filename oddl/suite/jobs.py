@@ -47,6 +47,10 @@ class Job(BaseModel):
         return round(1e6 / (1 + self.seconds / len(self.orders))) + 10**6 * (not self.alone)
 
     @property
+    def slurm_extra(self) -> str:
+        return "--exclusive" if self.alone else ""
+
+    @property
     def minutes_allowed(self) -> int:
         return round(10 + 3 * self.seconds / 60)
 
