@@ -1,4 +1,4 @@
-# `snakemake --cores 8 tune`: the validation runs behind ODDL's defaults (docs/oddl.md).
+# `snakemake --cores 8 tune`: runs on validation data, like those behind ODDL's defaults (docs/oddl.md).
 # A tenth of the training data is held out, and the seeds are not those of the tables.
 # Each recipe is spelt out, so that a new default leaves these runs as they are.
 experiments:

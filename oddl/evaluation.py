@@ -10,7 +10,7 @@ from oddl.learner import Learner, Mixture
 from oddl.streams import Samples
 
 CHUNK = 512
-ROUTING_BATCH = 64  # divides CHUNK
+ROUTING_BATCH = 64
 
 
 @torch.no_grad()
@@ -33,11 +33,14 @@ def correct(predictor: Learner[Any], samples: Samples) -> int:
 def correct_if_routed_together(mixture: Mixture[Any], task: Samples) -> dict[str, int]:
     """One component per test batch, or per task. Both tell the model something about the task."""
     affinities = torch.cat([mixture.affinities(x) for x, _ in task.chunks(CHUNK)])
-    counts = {}
-    for routing, size in (("batch", ROUTING_BATCH), ("task", len(task))):
-        groups = affinities.split(size)
-        chosen = torch.cat([group.mean(dim=0).argmax().expand(len(group)) for group in groups])
-        chunks = zip(task.chunks(CHUNK), chosen.split(CHUNK), strict=True)
-        hits = (mixture.classify_routed(x, components) == y for (x, y), components in chunks)
-        counts[routing] = sum(int(hit.sum()) for hit in hits)
+    for_task = affinities.mean(dim=0).argmax()
+    batches = affinities.split(ROUTING_BATCH)
+    for_batch = torch.cat([batch.mean(dim=0).argmax().expand(len(batch)) for batch in batches])
+    counts = {"batch": 0, "task": 0}
+    for (x, y), chosen in zip(task.chunks(CHUNK), for_batch.split(CHUNK), strict=True):
+        labels = mixture.classify_with(int(for_task), x)
+        counts["task"] += int((labels == y).sum())
+        elsewhere = chosen != for_task
+        labels[elsewhere] = mixture.classify_routed(x[elsewhere], chosen[elsewhere])
+        counts["batch"] += int((labels == y).sum())
     return counts

@@ -82,8 +82,8 @@ def bound(sheet: Sheet) -> None:
         "The three grey terms are stacked, so their upper edge is the bound; the finite-sample "
         "term is drawn on its own and would add to it. Means over seeds; the band is ± the sample "
         "standard deviation of the risk on all data seen. Trained reference classifiers stand in "
-        "for the ideal ones, and the discrepancy is a lower estimate, so the risk can exceed the "
-        f"bound as drawn. {AS_IT_STANDS}"
+        "for the ideal ones, and the discrepancy is a maximum over finitely many classifiers, so "
+        f"a lower estimate. {AS_IT_STANDS}"
     )
 
 
