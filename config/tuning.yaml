@@ -43,3 +43,9 @@ experiments:
         label: wider one-layer VAE, scores kept
         settings: &wider {<<: *small, threshold: 0.3, vae_widths: [200], latent: 32, final_vae_updates: 1200, rescore: false}
         sweep: {check_every: [100, 200]}
+      - <<: *mnist
+        label: starting recipe with a one-layer VAE
+        settings: &one-layer {<<: *start, vae_widths: [200], latent: 24, vae_lr: 3.0e-3, final_vae_updates: 600}
+      - <<: *mnist
+        label: the same, with frequent cheap checks
+        settings: {<<: *one-layer, check_every: 50, check_samples: 250, generated_samples: 64, rescore: false}

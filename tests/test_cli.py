@@ -75,7 +75,7 @@ def test_a_mistake_is_one_message(call, arguments, cause):
 def test_a_mistake_exits_with_a_failure_and_no_traceback(tmp_path):
     (tmp_path / "mine.py").write_text("x = 1\nimport nowhere_to_be_found\n")
     output = oddl("run", "mine.py:Mine", "split-mnist", cwd=tmp_path, status=1)
-    assert output.startswith("oddl: Cannot import mine.py, line 2")
+    assert "mine.py, line 2: ModuleNotFoundError" in output
     assert output.count("\n") == 1
 
 
