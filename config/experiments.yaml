@@ -106,6 +106,24 @@ experiments:
         settings: {preset: paper}
         optional: true
 
+  # Checks of this suite's own choices
+  permuted-pool:
+    kind: table
+    title: Permuted MNIST with other draws of its 1,000 images
+    grids:
+      - methods: [er-a]
+        benchmarks: [permuted-mnist]
+        settings: {evaluate: end}
+        sweep: {pool_seed: [0, 1, 2, 3, 4]}
+  precision:
+    kind: table
+    title: float32 against bfloat16
+    grids:
+      - methods: [reservoir]
+        benchmarks: [split-mnist, split-cifar10]
+        settings: {protocol: gmed}
+        sweep: {precision: [float32, bfloat16]}
+
   # Figures
   threshold:
     kind: figure
@@ -158,7 +176,8 @@ experiments:
     kind: figure
     title: Risk on the memory, on all data seen and on the test set
     grids:
-      - {methods: [oddl, oddl-s], benchmarks: [split-mnist], settings: {batch_size: 64}, probes: [risk]}
+      - {methods: [oddl, oddl-s], benchmarks: [split-mnist], settings: {batch_size: 64, consolidate_midstream: true, evaluate: end},
+         probes: [risk]}
       - methods: [oddl-random]
         benchmarks: [split-mnist]
         label: single model
@@ -168,7 +187,9 @@ experiments:
     kind: figure
     title: The terms of the bound beside the measured risk
     grids:
-      - {methods: [reservoir, mir, gss, cope, oddl-s], benchmarks: [split-mnist], probes: [bound]}
+      - {methods: [reservoir, mir, gss, cope], benchmarks: [split-mnist], probes: [bound]}
+      - {methods: [oddl-s], benchmarks: [split-mnist], settings: {consolidate_midstream: true, evaluate: end},
+         probes: [bound]}
       - {methods: [curl], benchmarks: [split-mnist], label: single pass, settings: {preset: single-pass}, probes: [bound]}
       - {methods: [cn-dpm], benchmarks: [split-mnist], settings: {protocol: cndpm}, probes: [bound]}
   diversity:

@@ -17,6 +17,8 @@ from oddl.randomness import global_state, set_global_state
 from oddl.runs import Run
 from oddl.state import Stateful
 
+SECONDS_WORTH_SAVING = 10
+
 
 class Checkpoints:
     """Inside its block, SIGTERM and Ctrl-C wait for the end of the batch. A second Ctrl-C
@@ -27,6 +29,7 @@ class Checkpoints:
         self.run = run
         self.saved_at = time.monotonic()
         self.stop_signal: int | None = None
+        self.stream_ended = False
         self.earlier_handlers: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -35,11 +38,9 @@ class Checkpoints:
                 self.earlier_handlers[number] = signal.signal(number, self._request_stop)
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         for number, handler in self.earlier_handlers.items():
             signal.signal(number, handler)
-        if error is None and self.path and self.stop_signal:  # it came during the final scoring
-            raise Interrupted(self.stop_signal, self.path)
 
     def due(self) -> bool:
         elapsed = time.monotonic() - self.saved_at
@@ -54,6 +55,12 @@ class Checkpoints:
         self.saved_at = time.monotonic()
         if self.stop_signal:
             raise Interrupted(self.stop_signal, self.path)
+
+    def end_stream(self, training: Stateful) -> None:
+        """Final training and scoring can be long and have no batches, so signals stop them at once."""
+        if self.path and (self.due() or time.monotonic() - self.saved_at > SECONDS_WORTH_SAVING):
+            self.save(training)
+        self.stream_ended = True
 
     def restore(self, training: Stateful, device: torch.device) -> None:
         if not self.path or not self.path.exists():
@@ -70,6 +77,8 @@ class Checkpoints:
         print(f"Resuming {self.run} from {self.path}.", file=sys.stderr)
 
     def _request_stop(self, number: int, _: FrameType | None) -> None:
+        if self.stream_ended and self.path:
+            raise Interrupted(number, self.path)
         if number == signal.SIGINT == self.stop_signal:
             raise KeyboardInterrupt
         self.stop_signal = number

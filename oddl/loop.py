@@ -84,6 +84,8 @@ class Training(Stateful):
             if checkpoints.due():
                 self.tally.count_cpu()
                 checkpoints.save(self)
+        self.tally.count_cpu()
+        checkpoints.end_stream(self)
         with self._timed(wait=True):
             predictor = learner.predictor()
         return None if has_diverged(predictor) else predictor

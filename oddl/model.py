@@ -42,14 +42,14 @@ class Model:
             )
         self._method = find_method(method)
         learner = self._method.learner
-        if learner.uses_boundaries:
-            raise UserError(f"{self._method.label} needs task boundaries; a Model is task-free.")
         family = family_of(shape, classes)
         given = with_known_keys(settings, [*learner.settings_type.model_fields, "preset"])
         values = {"network": default_network(family)}
         values |= method_settings(self._method, family, "cope", given)
         setup = Setup(shape, int(classes), int(seed), choose_device(device))
         self._learner = learner(learner.settings_type.parse(values), setup)
+        if self._learner.uses_boundaries:
+            raise UserError(f"{self._method.label} needs task boundaries; a Model is task-free.")
         self._predictor: Learner[Any] | None = None
 
     def observe(self, x: Any, y: Any) -> None:

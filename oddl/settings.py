@@ -126,6 +126,8 @@ class StreamSettings(BaseSettings):
     """At most this many; none means all."""
     fuzzy: Literal["sharp", "ramp", "shuffled", "stages"] = "sharp"
     """How neighbouring tasks mix."""
+    pool_seed: Annotated[NonNegativeInt, AddedLater(0)] = 0
+    """Which images the tasks and seeds of a permuted stream share."""
     renumber_classes: bool = False
     """Give the classes random numbers and leave the stream as it is."""
     score_on: Literal["test", "validation"] = "test"

@@ -92,7 +92,7 @@ def build_stream(
     if permuted:
         groups = [torch.arange(classes)] * settings.tasks
         permutations = _pixel_permutations(data.train.x[0].numel(), settings.tasks, random)
-        train_rows = _shared_pool(train_rows, settings.samples_per_task)
+        train_rows = _shared_pool(train_rows, settings.samples_per_task, settings.pool_seed)
     else:
         groups = _class_groups(data, settings)
 
@@ -166,10 +166,10 @@ def _pixel_permutations(pixels: int, tasks: int, random: torch.Generator) -> Ten
     return torch.stack([torch.arange(pixels), *later])
 
 
-def _shared_pool(rows: Tensor, samples_per_task: int | None) -> Tensor:
+def _shared_pool(rows: Tensor, samples_per_task: int | None, seed: int) -> Tensor:
     """The images that all permuted tasks and all seeds draw from; each task leaves out 5%."""
     size = None if samples_per_task is None else -(-samples_per_task * 20 // 19)
-    return fuzzy.shuffled(rows, generator_for(0, "permuted pool"))[:size]
+    return fuzzy.shuffled(rows, generator_for(seed, "permuted pool"))[:size]
 
 
 def _refuse_empty(tasks: list[Tensor], what: str, data: Dataset) -> None:

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from baselines.finetune import Finetune
-from oddl import archive, contract, records
+from oddl import archive, checkpoints, contract, records
 from oddl.commands.verify import compare
 from oddl.errors import CorruptFile, Interrupted, UserError
 from oddl.loop import train
@@ -115,6 +115,18 @@ def test_a_damaged_checkpoint_is_named_kept_and_not_used(record, tmp_path, capsy
     assert train(run, checkpoint=path).differences(record) == []
     assert "a.checkpoint is corrupt" in capsys.readouterr().err
     assert (tmp_path / "a.checkpoint.corrupt").read_bytes() == damaged
+
+
+def test_a_signal_stops_the_final_training_at_once(tmp_path, monkeypatch):
+    run, path = define_run("finetune", "split-mnist", 0, SHORT), tmp_path / "a.checkpoint"
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "SECONDS_WORTH_SAVING", 0)
+        patch.setattr(Finetune, "consolidate", lambda _: signal.raise_signal(signal.SIGTERM))
+        with pytest.raises(Interrupted):
+            train(run, checkpoint=path)
+    learned = []
+    resumed = train(run, checkpoint=path, progress=lambda done, _: learned.append(done))
+    assert (learned, resumed.differences(train(run))) == ([], [])
 
 
 def test_fuzzed_archives_are_refused_or_intact(tmp_path):

@@ -41,7 +41,7 @@ def clone(built, tmp_path):
     """What git would keep, with the tables older than the records."""
     ignored = shutil.ignore_patterns(".snakemake", "work")
     shutil.copytree(built, tmp_path, ignore=ignored, dirs_exist_ok=True, copy_function=shutil.copy)
-    os.utime(tmp_path / "results/tables/mine.md", (0, 0))
+    os.utime(tmp_path / "results/tables/mine.md", (1e9, 1e9))
     return tmp_path
 
 
@@ -70,7 +70,7 @@ def test_one_deleted_record_shows_in_the_report_and_is_all_that_is_trained(built
     oddl("suite", "report", *COMMAND[2:], cwd=clone)
     assert not (clone / gone).exists()
     assert table.read_text() != (built / "results/tables/mine.md").read_text()
-    assert "1 runs are missing" in oddl("status", "--configfile", "config.yaml", cwd=clone)
+    assert "Missing runs: 1," in oddl("status", "--configfile", "config.yaml", cwd=clone)
 
     assert "1 missing run to train" in oddl("suite", "mine", *COMMAND[2:], cwd=clone)
     assert all(stored(clone)[path] == stored(built)[path] for path in others)

@@ -25,9 +25,9 @@ def main(configfile: Path | None, overrides: list[str]) -> None:
     _print_by_experiment(plan, missing)
     _print_unused(plan)
     possible = [need for need in missing if not why_unavailable(need.run.stream.dataset)]
-    print(f"\n{len(missing):,} runs are missing: about {_cost(plan, missing)} of one CPU core.")
+    print(f"\nMissing runs: {len(missing):,}, about {_cost(plan, missing)} of one CPU core.")
     if len(possible) < len(missing):
-        print(f"{len(possible):,} of them have their data here: about {_cost(plan, possible)}.")
+        print(f"Those with their data here: {len(possible):,}, about {_cost(plan, possible)}.")
 
 
 def _whereabouts(dataset: str) -> str:

@@ -59,8 +59,7 @@ class CurveProbe(Probe):
         points = min(self.most_points, max(FEWEST_POINTS, total // self.samples_per_point))
         before, self.points_passed = self.points_passed, seen * points // total
         if self.points_passed > before and not has_diverged(learner):
-            # Consolidating at every point would cost more than the run itself.
-            predictor = learner.predictor(consolidate=learner.needs_consolidation)
+            predictor = learner.predictor(learner.settings.consolidate_midstream)
             values = self.measure(predictor, stream)
             self.rows.append({"samples": seen} | {k: round(v, DIGITS) for k, v in values.items()})
 

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from oddl.records import Record
+from oddl.registry import METHODS
 from oddl.runs import Run
 
 TRAINING_IMAGES = {"mnist": 60_000, "cifar10": 50_000, "cifar100": 50_000, "miniimagenet": 48_000}
@@ -34,11 +35,7 @@ def samples_in(settings: Mapping[str, Any], family: str) -> int:
 
 def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> float:
     per_pass = SECONDS_PER_PASS[settings["network"]] * (7 if family == "miniimagenet" else 1)
-    if (
-        "check_every" in settings
-        and "final_vae_updates" in settings
-        and "generated_term" in settings
-    ):
+    if method.startswith("oddl") and method in METHODS:
         passes = _oddl_passes(settings)
     else:
         replayed = (10 + settings.get("replay_batch", 10)) / 20

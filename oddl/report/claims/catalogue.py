@@ -87,8 +87,8 @@ CLAIMS: list[tuple[str, str, Callable[[Study], Iterator[Part]]]] = [
         "On Split MNIST, from the end of the first task to the end of the stream, the error on "
         f"all data seen rises by at most {growth.FLAT} points for ODDL (about twice its "
         f"published final error), and by at least {growth.FLAT}, and more than ODDL's, for one "
-        "classifier whose memory drops at random. ODDL is scored as it stands, without the extra "
-        "VAE updates that precede its final score.",
+        "classifier whose memory drops at random. At each point a copy of ODDL gets the extra VAE "
+        "updates that precede its final score.",
         growth.risk_stays_flat,
     ),
 ]

@@ -15,8 +15,8 @@ from oddl.report.probes import Bound, Curves, Diversity, Risk
 from oddl.report.runs import Runs, by_benchmark
 
 RISKS = {"memory": "On the memory", "seen": "On all data seen", "test": "On the test set"}
-AS_IT_STANDS = (
-    "Risks are estimated on subsamples, and ODDL's evaluator is scored as it stands, without the "
+HOW_MEASURED = (
+    "Risks are estimated on subsamples. At each point, a copy of ODDL's evaluator first gets the "
     "extra VAE updates that it gets before the final score."
 )
 # Greys, because the colours belong to the methods.
@@ -48,7 +48,7 @@ def risk(sheet: Sheet) -> None:
             )
     sheet.explain(
         f"Mean ± sample standard deviation over seeds ({_seeds(cells, Risk)}). The test set holds "
-        f"every class from the start. The panels have different vertical scales. {AS_IT_STANDS}"
+        f"every class from the start. The panels have different vertical scales. {HOW_MEASURED}"
     )
 
 
@@ -83,7 +83,7 @@ def bound(sheet: Sheet) -> None:
         "term is drawn on its own and would add to it. Means over seeds; the band is ± the sample "
         "standard deviation of the risk on all data seen. Trained reference classifiers stand in "
         "for the ideal ones, and the discrepancy is a maximum over finitely many classifiers, so "
-        f"a lower estimate. {AS_IT_STANDS}"
+        f"a lower estimate. {HOW_MEASURED}"
     )
 
 
