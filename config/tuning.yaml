@@ -48,4 +48,8 @@ experiments:
         settings: &one-layer {<<: *start, vae_widths: [200], latent: 24, vae_lr: 3.0e-3, final_vae_updates: 600}
       - <<: *mnist
         label: the same, with frequent cheap checks
-        settings: {<<: *one-layer, check_every: 50, check_samples: 250, generated_samples: 64, rescore: false}
+        settings: &frequent {<<: *one-layer, check_every: 50, check_samples: 250, generated_samples: 64, rescore: false}
+      - <<: *mnist
+        label: frequent cheap checks, 1,000 last VAE updates
+        settings: {<<: *frequent, final_vae_updates: 1000}
+        sweep: {threshold: [0.25, 0.35]}

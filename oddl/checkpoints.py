@@ -57,7 +57,7 @@ class Checkpoints:
             raise Interrupted(self.stop_signal, self.path)
 
     def end_stream(self, training: Stateful) -> None:
-        """Final training and scoring can be long and have no batches, so signals stop them at once."""
+        """Final training and scoring have no batches to wait for, so a signal stops them."""
         if self.path and (self.due() or time.monotonic() - self.saved_at > SECONDS_WORTH_SAVING):
             self.save(training)
         self.stream_ended = True
