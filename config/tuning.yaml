@@ -53,3 +53,6 @@ experiments:
         label: frequent cheap checks, 1,000 last VAE updates
         settings: {<<: *frequent, final_vae_updates: 1000}
         sweep: {threshold: [0.25, 0.35]}
+      - <<: *mnist
+        label: frequent cheap checks, one draw in Eq. 19
+        settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw}
