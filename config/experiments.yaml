@@ -86,12 +86,18 @@ experiments:
     grids:
       - &oddl-s-mnist {methods: [oddl-s], benchmarks: [split-mnist], label: default recipe}
       - {<<: *oddl-s-mnist, label: Adam 1e-4, settings: {lr: 1.0e-4, vae_lr: 1.0e-4}}
+      - {<<: *oddl-s-mnist, label: λ 0.2, settings: {threshold: 0.2}}
+      - {<<: *oddl-s-mnist, label: two hidden layers in the VAE, settings: {vae_widths: [200, 200]}}
       - {<<: *oddl-s-mnist, label: latent 50, settings: {latent: 50}}
       - {<<: *oddl-s-mnist, label: squared error, settings: {likelihood: squared-error}}
       - {<<: *oddl-s-mnist, label: no extra VAE updates, settings: {final_vae_updates: 0}}
       - {<<: *oddl-s-mnist, label: a check at every batch, settings: {check_every: 1}}
       - {<<: *oddl-s-mnist, label: memory kept after the initial stage, settings: {initial_memory: keep}}
-      - {<<: *oddl-s-mnist, label: one draw in Eq. 19, settings: {generated_term: one-draw}}
+      - <<: *oddl-s-mnist
+        label: the whole memory checked and rescored
+        settings: {check_samples: null, rescore: true}
+      # The default is the paper's single draw, so this row shows the released script's choice.
+      - {<<: *oddl-s-mnist, label: a mean in Eq. 19 in place of one draw, settings: {generated_term: mean}}
       - <<: *oddl-s-mnist
         label: paper's settings, 1 update per batch
         settings: {preset: paper, epochs_per_sample: 0, updates_per_sample: 0.1}

@@ -54,5 +54,24 @@ experiments:
         settings: {<<: *frequent, final_vae_updates: 1000}
         sweep: {threshold: [0.25, 0.35]}
       - <<: *mnist
-        label: frequent cheap checks, one draw in Eq. 19
+        label: frequent cheap checks, one draw in Eq. 19 (the default)
         settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw}
+
+  learns-cifar10:
+    view: tuning
+    title: Every method on 1,000 samples of Split CIFAR10, where chance is 10%
+    grids:
+      - &cifar10
+        methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir, finetune, reservoir, er-a, mir,
+                  gss, gem, icarl, cope, cope-ce, er-gmed, er-a-gmed, mir-gmed,
+                  dynamic-ocm, iid-online, er-ace, der++, slda, randumb]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: &short {score_on: validation, evaluate: end, samples_per_task: 200, memory: 100}
+      # These train for a fixed number of steps, however short the stream.
+      - <<: *cifar10
+        methods: [cn-dpm]
+        label: short sleeps
+        settings: {<<: *short, sleep_vae_steps: 100, sleep_classifier_steps: 50, vae_lr: 2.0e-3, latent_draws: 1, test_draws: 1}
+      - {<<: *cifar10, methods: [gdumb], label: 16 epochs, settings: {<<: *short, epochs: 16}}
+      - {<<: *cifar10, methods: [curl], label: 200 steps a task, settings: {<<: *short, steps_per_task: 200}}

@@ -111,7 +111,9 @@ def test_oddl_s_drops_the_lowest_scores():
 
 @pytest.mark.parametrize("check_samples", [None, 7])
 def test_scores_equal_eq_19_computed_without_caches(check_samples):
-    learner = feed(make(threshold=ALWAYS, rescore=True, check_samples=check_samples), 60)
+    learner = feed(
+        make(threshold=ALWAYS, rescore=True, generated_term="mean", check_samples=check_samples), 60
+    )
     learner.settings = learner.settings.model_copy(update={"threshold": NEVER})
     *frozen, evaluator = feed(learner, 70).components
 

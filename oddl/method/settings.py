@@ -9,7 +9,7 @@ from oddl.settings import Settings
 
 
 class OddlSettings(Settings):
-    threshold: PositiveFloat = 0.2
+    threshold: PositiveFloat = 0.25
     """λ of Eq. 18."""
     loss: Literal["label-distance", "zero-one"] = "label-distance"
     """L: the difference of two predicted class numbers, or whether they differ."""
@@ -20,7 +20,7 @@ class OddlSettings(Settings):
 
     lr: PositiveFloat = 1e-3
     """Adam's learning rate for the classifiers."""
-    vae_lr: PositiveFloat = 2e-3
+    vae_lr: PositiveFloat = 3e-3
     """Adam's learning rate for the VAEs."""
     train_batch: PositiveInt = 64
     """Stored samples in each update."""
@@ -30,18 +30,18 @@ class OddlSettings(Settings):
     """Passes over the memory that each arriving sample pays for, on top of those updates."""
     vae_share: NonNegativeFloat = 1
     """VAE updates per classifier update, along the stream."""
-    final_vae_updates: NonNegativeInt = 1000
+    final_vae_updates: NonNegativeInt = 600
     """More VAE updates just before a component freezes, and before predicting."""
     anneal_vae: bool = False
     """Lower the learning rate to zero over those last updates."""
     train_when_full: bool = True
     """Off: Algorithm 1 as printed, which stops training once the memory is full."""
 
-    vae_widths: tuple[PositiveInt, ...] = (200, 200)
+    vae_widths: tuple[PositiveInt, ...] = (200,)
     """Hidden layers of the encoder; the decoder mirrors them."""
     shared_vae_layers: NonNegativeInt = 0
     """First layers of the encoder and the decoder that later components take from the first."""
-    latent: PositiveInt = 16
+    latent: PositiveInt = 24
     """Size of the latent vector."""
     likelihood: Likelihood = "bernoulli"
     """The ELBO's reconstruction term."""
@@ -50,15 +50,15 @@ class OddlSettings(Settings):
 
     check_every: PositiveInt = 50
     """Arriving samples between two checks of a full memory."""
-    check_samples: PositiveInt | None = None
+    check_samples: PositiveInt | None = 250
     """Stored samples that a check compares; none means all."""
-    generated_samples: PositiveInt | None = 256
+    generated_samples: PositiveInt | None = 64
     """Images that each frozen component generates; none means as many as the memory holds."""
     regenerate: bool = False
     """Generate anew for each check, and not once on freezing."""
-    generated_term: Literal["mean", "one-draw"] = "mean"
+    generated_term: Literal["mean", "one-draw"] = "one-draw"
     """Eq. 19 takes the mean over the generated images, or one of them per stored sample."""
-    rescore: bool = True
+    rescore: bool = False
     """Score the whole memory at each check. Off: a sample keeps its first score."""
 
     @model_validator(mode="after")
@@ -82,14 +82,14 @@ SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 
 
 
 def defaults(data: str) -> dict[str, Any]:
-    settings: dict[str, Any] = {"threshold": PAPER_THRESHOLDS[data]}
+    """The class's own defaults were chosen on Split MNIST. Other data gets the paper's λ."""
+    settings: dict[str, Any] = {} if data == "mnist" else {"threshold": PAPER_THRESHOLDS[data]}
     if not data.endswith("mnist"):
         settings |= {
             "train_batch": 32,
             "check_every": 250,
             "check_samples": 128,
             "generated_samples": 32,
-            "rescore": False,
         }
     return settings
 
@@ -129,7 +129,7 @@ def presets(data: str) -> dict[str, dict[str, Any]]:
         "paper": paper,
         "scripts": scripts,
         "single-model": single_model,
-        "quick": {"final_vae_updates": 50, "check_every": 30, "generated_samples": 64},
+        "quick": {"final_vae_updates": 50, "check_every": 30, "generated_samples": 32},
         "tiny": {
             "train_batch": 8,
             "final_vae_updates": 2,
