@@ -1,0 +1,74 @@
+"""What a release has stored opens in every later one.
+
+The files in tests/formats/ were written by the first release of their format. Never regenerate
+them: if one of these tests fails, keep the old names or add a migration.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import CHECKOUT
+
+import oddl
+from oddl.contract import Subject
+from oddl.loop import train
+from oddl.records import read_extra
+from oddl.registry import METHODS
+from oddl.runs import run_behind
+from oddl.suite.store import Store
+
+FORMAT_1 = Path(__file__).parent / "formats" / "1"
+
+
+def names_in(saved, path=""):
+    """The path of every attribute and weight in a saved state, without list positions."""
+    kind, content = saved
+    if kind == "torch":
+        return names_in(content, path)
+    if kind in ("object", "dict"):
+        named = {key: item for key, item in content.items() if isinstance(key, str)}
+        return {path}.union(*(names_in(item, f"{path}/{key}") for key, item in named.items()))
+    if kind in ("list", "tuple"):
+        return {path}.union(*(names_in(item, path) for item in content))
+    return {path}
+
+
+def state_names(method, folder):
+    predictor = Subject(method, "grey", folder).usual.witness.predictor
+    return names_in(("object", predictor.state_dict()))
+
+
+@pytest.mark.parametrize("method", json.loads((FORMAT_1 / "names.json").read_text()))
+def test_a_learners_state_keeps_its_stored_names(method, tmp_path):
+    assert method in METHODS
+    stored = json.loads((FORMAT_1 / "names.json").read_text())[method].split()
+    assert set(stored) <= state_names(method, tmp_path)
+
+
+def test_a_stored_model_predicts_as_it_did():
+    model = oddl.Model.load(FORMAT_1 / "slda.model")
+    assert model.predict(torch.eye(4)[:3].view(3, 1, 2, 2)).tolist() == [0, 1, 2]
+
+
+def test_a_stored_checkpoint_ends_with_the_stored_record(tmp_path):
+    record = oddl.read_record(FORMAT_1 / "slda.json")
+    checkpoint = Path(shutil.copy(FORMAT_1 / "slda.state", tmp_path))
+    learned = []
+    resumed = train(
+        run_behind(record), checkpoint=checkpoint, progress=lambda n, _: learned.append(n)
+    )
+    assert learned[0] == 60
+    assert resumed.differences(record) == []
+
+
+def test_every_committed_run_opens_and_keeps_its_name():
+    store = Store(CHECKOUT / "results")
+    assert store.records
+    assert store.problems == []
+    runs = {path: run_behind(record, record.data) for path, record in store.records.items()}
+    assert [path for path, run in runs.items() if store.record_path(run) != path] == []
+    for path in CHECKOUT.glob("results/extras/**/*.json"):
+        assert path.stem.endswith(read_extra(path).run)
