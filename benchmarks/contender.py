@@ -40,7 +40,7 @@ class SuiteMethod:
 class Contender:
     def __init__(self, name: str, benchmark: str, settings: dict[str, Any]) -> None:
         torch.set_num_threads(1)
-        warnings.simplefilter("ignore")
+        warnings.showwarning = lambda *_, **__: None  # Avalanche warns at every step, past filters
         run = define_run(
             "reservoir" if name in ("eager", "avalanche") else name, benchmark, 0, settings
         )

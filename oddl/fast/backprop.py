@@ -14,6 +14,8 @@ from oddl.nets import MLP, VAE, Classifier
 Layer = tuple[Tensor, Tensor]  # weight, bias
 Factors = tuple[Layer, Tensor, Tensor]  # a layer, its inputs, the loss's gradient at its outputs
 
+relu_backward = torch.ops.aten.threshold_backward.default
+
 
 def dense_layers(net: nn.Module) -> list[Layer] | None:
     """The layers of `net`, if it is a float32 MLP and nothing more."""
@@ -71,7 +73,7 @@ def _backward(
         if depth or to_input:
             errors = errors.mm(weight.T)
         if depth:
-            errors *= inputs[depth].sign()  # ReLU's derivative, as its outputs are never negative
+            errors = relu_backward(errors, inputs[depth], 0)
         if weight.requires_grad:
             yield layers[depth], inputs[depth], at_outputs
     return errors
