@@ -1,4 +1,4 @@
-"""Every table, ablation and figure of the ODDL paper. docs/workflow.md lists targets and keys."""
+# Every table, ablation and figure of the ODDL paper. docs/workflow.md lists targets and keys.
 
 import sys
 

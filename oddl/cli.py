@@ -6,12 +6,14 @@ import os
 import sys
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from oddl.errors import exit_on_user_error
 
 
 def main() -> None:
     with exit_on_user_error():
+        arguments: dict[str, Any]
         if sys.argv[1:2] == ["suite"]:  # all of its arguments are Snakemake's
             command, arguments = "suite", {"arguments": sys.argv[2:]}
         else:

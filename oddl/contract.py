@@ -95,7 +95,7 @@ def takes_every_sample(subject: Subject) -> None:
         ("batches of one class", {"tasks": 7, "samples_per_task": 2}, 14),
         ("batches with no two alike", {"batch_size": 2, "tasks": 1, "samples_per_task": 4}, 4),
     ):
-        record = subject.train(**changes).record
+        record = subject.train(0, None, **changes).record
         _require((record.status, record.samples_seen) == ("finished", samples), f"{what} failed")
 
 

@@ -114,7 +114,8 @@ def method_settings(
     method: Method, data: str, protocol: str, given: Mapping[str, Any]
 ) -> dict[str, Any]:
     values = dict(method.learner.defaults(data, protocol))
-    presets = {name: {} for name in SCALE_PRESETS} | method.learner.presets(data)
+    presets: dict[str, dict[str, Any]] = {name: {} for name in SCALE_PRESETS}
+    presets |= method.learner.presets(data)
     for name in filter(None, str(given.get("preset", "")).split(",")):
         values |= presets[match_name(name, presets, f"preset of {method.label}")]
     values |= {key: value for key, value in given.items() if key != "preset"}

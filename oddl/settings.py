@@ -86,7 +86,7 @@ class BaseSettings(BaseModel):
         if not isinstance(value, str) or declared is str:
             return value
         if get_origin(declared) is Literal and all(isinstance(o, str) for o in options[1:]):
-            return match_name(value, options[1:], f"value of {info.field_name}")
+            return match_name(value, get_args(declared), f"value of {info.field_name}")
         if value.strip().lower() in ("none", "null"):
             return None
         with contextlib.suppress(ValueError):

@@ -157,7 +157,7 @@ def test_gradient_cosines_from_factors():
 def test_bfloat16_rounds_and_does_no_more(network):
     net, x = Classifier(network, (3, 8, 8), 5), batch(16)[0].float()
     exact = net(x)
-    net.bfloat16 = True
+    net.in_bfloat16 = True
     assert 0 < (net(x) - exact).norm() / exact.norm() < 0.05
     SGD(net, 0.1, Work()).fit(x, torch.zeros(16, dtype=torch.long))
     assert net(x)[:, 0].mean() > exact[:, 0].mean()
@@ -177,7 +177,7 @@ def test_precision(asked, network, hardware, used, monkeypatch):
     monkeypatch.setattr(learner, "has_bfloat16", lambda device: hardware)
     run = define_run("finetune", "split-mnist", 0, {"precision": asked, "network": network})
     built = run.method.learner(run.learner, Setup((1, 8, 8), 2))
-    assert (built.precision, built.net.bfloat16) == (used, used == "bfloat16")
+    assert (built.precision, built.net.in_bfloat16) == (used, used == "bfloat16")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ relu_backward = torch.ops.aten.threshold_backward.default
 
 def dense_layers(net: nn.Module) -> list[Layer] | None:
     """The layers of `net`, if it is a float32 MLP and nothing more."""
-    if type(net) is Classifier and not net.bfloat16:
+    if type(net) is Classifier and not net.in_bfloat16:
         net = net.body
     if type(net) is not MLP:
         return None

@@ -62,7 +62,7 @@ class _Training(torch.autograd.Function):
         return _normalise(rows, mean, variance, *affine)
 
     @staticmethod
-    def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, errors: Tensor) -> tuple[Tensor | None, ...]:
         rows, mean, variance, weight = ctx.saved_tensors
         fixed = *map(_per_row, (weight, mean, variance)), None, None, False, EPS
         _, *sums = torch.ops.aten.native_batch_norm_backward(

@@ -25,7 +25,7 @@ class Classifier(nn.Module):
         xavier: bool = True,
     ) -> None:
         super().__init__()
-        self.bfloat16 = bfloat16
+        self.in_bfloat16 = bfloat16
         self.body: MLP | ResNet18
         if network == "mlp":
             self.body = MLP([math.prod(shape), 400, 400, outputs], xavier)
@@ -35,7 +35,7 @@ class Classifier(nn.Module):
             self.chunk = max(1, 32 * 32 * 32 // math.prod(shape[1:]))  # activations stay in cache
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.bfloat16:
+        if not self.in_bfloat16:
             return self.body(x)
         with torch.autocast(x.device.type, torch.bfloat16):
             return self.body(x).float()
