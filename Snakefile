@@ -27,11 +27,7 @@ rule report:
 rule tune:
     """The validation runs behind the defaults."""
     input:
-        [
-            outline.outputs(name)
-            for name, experiment in outline.experiments.items()
-            if experiment.view == "tuning"
-        ],
+        [outline.outputs(name) for name in sorted(session.config.tuning)],
 
 
 include: "workflow/train.smk"

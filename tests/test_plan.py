@@ -172,7 +172,10 @@ def session(**changes):
     return Session(config(*grids, **changes), workflow)
 
 
-def test_absent_data_costs_only_its_own_cells(capsys):
+@pytest.mark.parametrize("tries_to_download", [False, True])
+def test_absent_data_costs_only_its_own_cells(tries_to_download, capsys, monkeypatch):
+    # Loading stays offline, so the attempt fails without touching the network.
+    monkeypatch.setattr("oddl.suite.plan.can_download", lambda _: tries_to_download)
     lenient = session()
     assert sum(path.endswith(".done") for path in lenient.inputs("mine")) == 1
     lenient.closing_message()

@@ -17,7 +17,7 @@ from oddl.suite.plan import Need, Plan, why_unavailable
 def main(configfile: Path | None, overrides: list[str]) -> None:
     given = read_yaml(packaged(configfile)) if configfile else {}
     plan = Plan(load_config(given | key_values(overrides)))
-    missing = plan.missing(plan.config.built)
+    missing = plan.missing(set(plan.config.built) - plan.config.tuning)
     print("Data")
     datasets = dict.fromkeys(need.run.stream.dataset for need in plan.needs.values())
     print_columns([(dataset, _whereabouts(dataset)) for dataset in datasets])

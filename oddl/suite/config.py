@@ -138,6 +138,11 @@ class Config(Section):
         return [match_name(name, self.experiments, "experiment") for name in chosen]
 
     @property
+    def tuning(self) -> set[str]:
+        """The experiments that `tune` trains and `all` does not."""
+        return {name for name in self.built if self.view(name) == "tuning"}
+
+    @property
     def work(self) -> Path:
         """Checkpoints and job files; not for version control."""
         return self.results / "work"

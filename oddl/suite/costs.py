@@ -21,10 +21,10 @@ PASSES = {
     **dict.fromkeys(("slda", "er-a", "der++", "cope"), 3),
     **dict.fromkeys(("mir", "er-gmed", "er-a-gmed"), 7),
     **dict.fromkeys(("mir-gmed", "gss", "randumb", "gdumb"), 13),
-    **dict.fromkeys(("cn-dpm", "dynamic-ocm"), 20),
-    **dict.fromkeys(("gem", "curl"), 60),
+    **dict.fromkeys(("gem", "cn-dpm", "dynamic-ocm"), 60),
 }
 TYPICAL_FROZEN_COMPONENTS = 4
+SECONDS_TO_SET_UP = 1
 
 
 def samples_in(settings: Mapping[str, Any], family: str) -> int:
@@ -35,12 +35,17 @@ def samples_in(settings: Mapping[str, Any], family: str) -> int:
 
 def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> float:
     per_pass = SECONDS_PER_PASS[settings["network"]] * (7 if family == "miniimagenet" else 1)
+    if method in ("slda", "randumb"):  # they have no network
+        per_pass = SECONDS_PER_PASS["mlp"] * (1 if family == "mnist" else 4)
     if method.startswith("oddl") and method in METHODS:
         passes = _oddl_passes(settings)
+    elif method == "curl":
+        steps = settings["steps_per_task"] * settings["train_batch"] * settings["tasks"]
+        passes = 15 if settings["single_pass"] else 2.5 * steps / samples_in(settings, family)
     else:
         replayed = (10 + settings.get("replay_batch", 10)) / 20
         passes = PASSES.get(method, 2) * settings.get("iterations", 1) * replayed
-    return samples_in(settings, family) * passes * per_pass
+    return SECONDS_TO_SET_UP + samples_in(settings, family) * passes * per_pass
 
 
 def _oddl_passes(settings: Mapping[str, Any]) -> float:

@@ -57,7 +57,7 @@ class Plan:
                     cell.method_label = label or cell.method_label
                     experiment.cells.append(cell)
 
-    def missing(self, experiments: Iterable[str], optional: bool = False) -> list[Need]:
+    def missing(self, experiments: Iterable[str]) -> list[Need]:
         """What these experiments lack, within the config's limits; `probes` holds only those
         still to be made."""
         wanted, missing = set(experiments), []
@@ -65,7 +65,9 @@ class Plan:
             if not need.experiments & wanted or not self._within_limits(need.run):
                 continue
             probes = {probe for probe in need.probes if not self.store.has_extra(need.run, probe)}
-            if (probes or not self.store.has_record(need.run)) and (optional or not need.optional):
+            if (probes or not self.store.has_record(need.run)) and (
+                self.config.optional or not need.optional
+            ):
                 missing.append(replace(need, probes=probes))
         return missing
 
@@ -93,7 +95,7 @@ class Plan:
             swept={k: run.settings.get(k, v) for k, v in self._named(swept, run).items()},
             settings=run.settings,
             uses_boundaries=run.method.learner.uses_boundaries,
-            optional=grid.optional or self.config.view(experiment) == "tuning",
+            optional=grid.optional or experiment in self.config.tuning,
             unavailable=_never_downloaded(run.stream.dataset) if in_scale else "Not in this suite.",
         )
         # A small suite leaves out what is optional at full scale.
@@ -109,7 +111,7 @@ class Plan:
                 need = self.needs.setdefault(need.run.name, need)
                 need.probes.update(probes)
                 need.experiments.add(experiment)
-                need.optional &= cell.optional
+                need.optional &= grid.optional
         return cell
 
     def _define(
@@ -181,6 +183,5 @@ def _never_downloaded(dataset: str) -> str | None:
     return how_to_get(dataset, portable=True) if absent else None
 
 
-@functools.cache
 def _obtainable(dataset: str) -> bool:
     return is_present(dataset) or can_download(dataset)

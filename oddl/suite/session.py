@@ -53,8 +53,8 @@ class Session:
 
         with exit_on_user_error():
             plan = Plan(self.config)
-            experiments, optional = self._to_train()
-            needs = self._with_data(plan, plan.missing(experiments, optional))
+            experiments = self._to_train()
+            needs = self._with_data(plan, plan.missing(experiments))
             for problem in plan.store.problems:
                 _say(f"Not counted as a result: {problem}")
             jobs = list(pack(plan, needs, self._cores))
@@ -70,18 +70,18 @@ class Session:
     def _cores(self) -> int:
         return self.workflow.resource_settings.cores or self.workflow.resource_settings.nodes or 1
 
-    def _to_train(self) -> tuple[set[str], bool]:
-        """The experiments behind the targets, and whether their optional runs are wanted."""
+    def _to_train(self) -> set[str]:
+        """The experiments behind the targets."""
         if self.workflow.executor_plugin is None:  # --report, --lint, --dag and the like
-            return set(), False
+            return set()
         targets = {str(target) for target in self.workflow.dag_settings.targets} or {"all"}
-        tuning = {name for name in self.config.built if self.config.view(name) == "tuning"}
+        tuning = self.config.tuning
         chosen = set(self.config.built) - tuning if "all" in targets else set()
         for name in self.config.built:
             names = {name.replace("-", "_"), *map(str, self.outline.outputs(name))}
             if names & targets or ("tune" in targets and name in tuning):
                 chosen |= self._sources(name)
-        return chosen, self.config.optional or (bool(chosen) and chosen <= tuning)
+        return chosen
 
     def _sources(self, name: str) -> set[str]:
         return {name, *self.config.experiments[name].reads} & set(self.config.built)
