@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from oddl.errors import UserError
+from oddl.fast import ARITHMETIC_VERSION
 from oddl.fast.process import keep_freed_memory
 from oddl.records import Environment
 
@@ -40,7 +41,11 @@ def describe(device: torch.device, precision: str) -> Environment:
     versions = {name: metadata.version(name) for name in ("torch", "numpy", "scipy")}
     return Environment(
         commit=_commit(),
-        versions={"python": platform.python_version(), **versions},
+        versions={
+            "python": platform.python_version(),
+            **versions,
+            "arithmetic": str(ARITHMETIC_VERSION),
+        },
         hardware=hardware(device),
         device=device.type,
         threads=torch.get_num_threads(),

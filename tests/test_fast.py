@@ -9,11 +9,11 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from oddl import learner
-from oddl.fast.batch_norm import BatchNorm
-from oddl.fast.convolution import Convolution, winograd
+from oddl.fast.convolution import Convolution
 from oddl.fast.gradients import gradient_cosines
 from oddl.learner import Setup, count_parameters
 from oddl.nets import VAE, Classifier
+from oddl.nets.resnet import BatchNorm
 from oddl.optim import SGD, Adam, Work
 from oddl.runs import define_run
 
@@ -93,36 +93,6 @@ def test_lookahead_leaves_no_trace(optimizer):
     plain_step(reference, F.cross_entropy(plain(x), y))
     assert_close(net.state_dict(), plain.state_dict())
     assert fast.work.updates == 1
-
-
-def output_and_gradients(function, *inputs):
-    output = function(*inputs)
-    direction = torch.randn(output.shape, generator=torch.Generator().manual_seed(1))
-    return output, *torch.autograd.grad(output, inputs, direction.to(output.dtype))
-
-
-@pytest.mark.parametrize("side", [4, 8])
-def test_winograd(side):
-    x = torch.randn(3, 5, side, side, dtype=torch.float64, requires_grad=True)
-    weight = torch.randn(7, 5, 3, 3, dtype=torch.float64, requires_grad=True)
-    direct = output_and_gradients(lambda x, w: F.conv2d(x, w, padding=1), x, weight)
-    assert_close(output_and_gradients(winograd, x, weight), direct)
-
-
-@pytest.mark.parametrize("training", [True, False])
-def test_batch_norm(training):
-    fast, plain = BatchNorm(20).double(), nn.BatchNorm2d(20).double()
-    for tensor in (fast.weight, fast.bias, fast.running_mean, fast.running_var):
-        tensor.data.uniform_(0.5, 2)
-    plain.load_state_dict(fast.state_dict())
-    x = (3 + torch.randn(3, 20, 4, 6, dtype=torch.float64)).requires_grad_()
-
-    def through(norm):
-        norm.train(training)
-        results = output_and_gradients(lambda x, *_: norm(x), x, norm.weight, norm.bias)
-        return *results, norm.running_mean, norm.running_var
-
-    assert_close(through(fast), through(plain))
 
 
 def test_resnet_in_float32_equals_plain_layers(monkeypatch):

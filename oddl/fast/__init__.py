@@ -2,3 +2,7 @@
 
 Methods reach them through `oddl.optim` and `oddl.nets`. docs/performance.md says what each gains.
 """
+
+# Raise this when a fast path rounds differently. Stored runs stay current, and `oddl verify`
+# then holds them to its tolerance and not to equality.
+ARITHMETIC_VERSION = 1

@@ -26,5 +26,6 @@ def sample_scores(on_generated: Tensor, on_memory: Tensor) -> Tensor:
 
 def lowest_scoring(scores: Tensor, arrivals: Tensor, count: int) -> Tensor:
     """Eq. 20: the slots to drop. Scores tie often, and then the older sample goes."""
-    oldest_first = arrivals.argsort()
+    low = (scores <= scores.kthvalue(count).values).nonzero()[:, 0]  # saves sorting them all
+    oldest_first = low[arrivals[low].argsort()]
     return oldest_first[torch.argsort(scores[oldest_first], stable=True)[:count]]

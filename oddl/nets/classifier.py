@@ -43,7 +43,8 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def logits(self, x: Tensor) -> Tensor:
         """For any number of images, without moving a BatchNorm statistic."""
-        with evaluating(self):
+        has_modes = not isinstance(self.body, MLP)
+        with evaluating(self) if has_modes else contextlib.nullcontext():
             return torch.cat([self(part) for part in x.split(512 if x.is_cuda else self.chunk)])
 
     def labels(self, x: Tensor) -> Tensor:

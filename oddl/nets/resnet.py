@@ -5,8 +5,16 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.fast.batch_norm import BatchNorm
 from oddl.fast.convolution import Convolution
+
+
+class BatchNorm(nn.BatchNorm2d):
+    def forward(self, x: Tensor) -> Tensor:
+        # One value per channel (a single tiny image) has no batch statistics.
+        training = self.training and x.numel() > self.num_features
+        return F.batch_norm(
+            x, self.running_mean, self.running_var, self.weight, self.bias, training
+        )
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
