@@ -114,6 +114,7 @@ experiments:
 
   # Checks of this suite's own choices
   permuted-pool:
+    view: table
     kind: table
     title: Permuted MNIST with other draws of its 1,000 images
     grids:
@@ -122,6 +123,7 @@ experiments:
         settings: {evaluate: end}
         sweep: {pool_seed: [0, 1, 2, 3, 4]}
   precision:
+    view: table
     kind: table
     title: float32 against bfloat16
     grids:
