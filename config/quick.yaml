@@ -3,7 +3,7 @@ results: results/quick
 figures: figures/quick
 table_seeds: [0, 1]
 scale:
-  note: "Quick suite, not the paper's scale: 1,000 digits, a twentieth of the memory, small budgets, two seeds."
+  note: "Quick suite, not the paper's scale: 1,000 digits, small budgets, two seeds."
   preset: quick
   benchmarks: [split-mnist, fuzzy-mnist, permuted-mnist]
   settings: {dataset: mnist-5k}
