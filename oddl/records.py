@@ -74,7 +74,8 @@ class Record(Stored):
 
     def differences(self, other: "Record") -> list[str]:
         """The fields that differ, apart from timing and the place where each was made."""
-        incidental = {"train_seconds", "cpu_seconds", "environment"}
+        # The name stands for the settings, which a later release may add to.
+        incidental = {"train_seconds", "cpu_seconds", "environment", "settings"}
         ours, theirs = (r.model_dump(mode="json", exclude=incidental) for r in (self, other))
         return [field for field in ours if ours[field] != theirs.get(field)]
 

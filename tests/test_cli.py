@@ -44,6 +44,9 @@ def test_run_then_verify(call, tmp_path):
     assert call("verify", path)[0] == 0
 
     fields = json.loads(path.read_text())
+    before_pool_seed = {key: v for key, v in fields["settings"].items() if key != "pool_seed"}
+    path.write_text(json.dumps(fields | {"settings": before_pool_seed}))
+    assert "equal in every field" in call("verify", path)[1]
     path.write_text(json.dumps(fields | {"accuracy": record.accuracy + 0.1}))
     assert call("verify", path)[0] == 1
     path.write_text(json.dumps(fields | {"seed": 4}))
