@@ -59,7 +59,7 @@ experiments:
 
   learns-cifar10:
     view: tuning
-    title: Every method on 1,000 samples of Split CIFAR10, where chance is 10%
+    title: Every method on 1,000 samples of Split CIFAR10 (chance is 10%; too short to rank them)
     grids:
       - &cifar10
         methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir, finetune, reservoir, er-a, mir,
