@@ -30,7 +30,7 @@ class Block(nn.Module):
         self.shortcut = nn.Identity() if same_shape else conv_norm(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.second(self.first(x).relu_()) + self.shortcut(x)).relu_()
+        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
 
 
 class ResNet18(nn.Module):
