@@ -128,8 +128,13 @@ experiments:
     title: float32 against bfloat16
     grids:
       - methods: [reservoir]
-        benchmarks: [split-mnist, split-cifar10]
+        benchmarks: [split-mnist]
         settings: {protocol: gmed}
+        sweep: {precision: [float32, bfloat16]}
+      - methods: [reservoir]
+        benchmarks: [split-cifar10]
+        label: 5,000 samples
+        settings: {samples_per_task: 1000, evaluate: end}
         sweep: {precision: [float32, bfloat16]}
 
   # Figures

@@ -57,21 +57,97 @@ experiments:
         label: frequent cheap checks, one draw in Eq. 19 (the default)
         settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw}
 
+  # A task fills the memory once and every check expands, so each task gets one component.
+  # With an MLP as the classifier, the rows cost seconds and differ only in their routing.
+  tuning-routing:
+    view: tuning
+    title: Choosing the VAE for colour images, on 5,000 samples of Split CIFAR10
+    grids:
+      - &routing
+        methods: [oddl]
+        benchmarks: [split-cifar10]
+        seeds: [10, 11]
+        label: the VAE of the digits
+        settings: &digits
+          score_on: validation
+          evaluate: end
+          samples_per_task: 1000
+          network: mlp
+          lr: 3.0e-4
+          threshold: 1.0e-9
+          vae_side: null
+          vae_widths: [200]
+          latent: 24
+          likelihood: bernoulli
+          reconstruction_weight: 1
+          vae_lr: 3.0e-3
+          final_vae_updates: 600
+          anneal_vae: false
+      - <<: *routing
+        label: squared error, annealed
+        settings: &squared {<<: *digits, likelihood: squared-error, latent: 32, vae_lr: 1.0e-3, anneal_vae: true}
+      - <<: *routing
+        label: the same on 8×8 thumbnails, for longer
+        settings: &thumbnails {<<: *squared, vae_side: 8, reconstruction_weight: 16, vae_lr: 3.0e-3, final_vae_updates: 4000}
+      - <<: *routing
+        label: linear, on 8×8 thumbnails
+        settings: &linear {<<: *thumbnails, vae_widths: [], likelihood: gaussian, vae_lr: 0.02}
+        sweep: {reconstruction_weight: [8, 16, 32]}
+      - <<: *routing
+        label: linear, on 16×16 thumbnails
+        settings: {<<: *linear, vae_side: 16, reconstruction_weight: 4, vae_lr: 0.01}
+
+  tuning-dynamic-ocm:
+    view: tuning
+    title: Choosing Dynamic-OCM's unpublished settings on Split MNIST
+    grids:
+      - methods: [dynamic-ocm]
+        benchmarks: [split-mnist]
+        seeds: [10]
+        settings: {score_on: validation, evaluate: end}
+        sweep: {expansion_threshold: [10, 30], most_promoted: [14, 100]}
+
+  # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
+  tuning-cn-dpm:
+    view: tuning
+    title: Choosing CN-DPM's settings on four tasks of Permuted MNIST
+    grids:
+      - &cn-dpm
+        methods: [cn-dpm]
+        benchmarks: [permuted-mnist]
+        seeds: [10]
+        label: the Split MNIST budget
+        settings: &split-mnist-budget
+          score_on: validation
+          evaluate: end
+          tasks: 4
+          log_alpha: 200
+          sleep_vae_steps: 8000
+          latent_draws: 16
+          test_draws: 16
+      - <<: *cn-dpm
+        label: one latent draw, a shorter sleep
+        settings: {<<: *split-mnist-budget, sleep_vae_steps: 2000, latent_draws: 1, test_draws: 1}
+        sweep: {log_alpha: [-400, -100, 0, 200]}
+
   learns-cifar10:
     view: tuning
-    title: Every method on 1,000 samples of Split CIFAR10 (chance is 10%; too short to rank them)
+    title: Every method on 2,500 samples of Split CIFAR10 (chance is 10%; too short to rank them)
     grids:
       - &cifar10
-        methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir, finetune, reservoir, er-a, mir,
-                  gss, gem, icarl, cope, cope-ce, er-gmed, er-a-gmed, mir-gmed,
+        methods: [finetune, reservoir, er-a, mir, gss, gem, icarl, cope, cope-ce, er-gmed, er-a-gmed, mir-gmed,
                   dynamic-ocm, iid-online, er-ace, der++, slda, randumb]
         benchmarks: [split-cifar10]
         seeds: [10]
-        settings: &short {score_on: validation, evaluate: end, samples_per_task: 200, memory: 100}
+        settings: &short {score_on: validation, evaluate: end, samples_per_task: 500, memory: 250}
+      - <<: *cifar10
+        methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir]
+        label: frequent checks
+        settings: {<<: *short, check_every: 100, check_samples: 64}
       # These train for a fixed number of steps, however short the stream.
       - <<: *cifar10
         methods: [cn-dpm]
         label: short sleeps
         settings: {<<: *short, sleep_vae_steps: 100, sleep_classifier_steps: 50, vae_lr: 2.0e-3, latent_draws: 1, test_draws: 1}
       - {<<: *cifar10, methods: [gdumb], label: 16 epochs, settings: {<<: *short, epochs: 16}}
-      - {<<: *cifar10, methods: [curl], label: 200 steps a task, settings: {<<: *short, steps_per_task: 200}}
+      - {<<: *cifar10, methods: [curl], label: 600 steps a task, settings: {<<: *short, steps_per_task: 600}}

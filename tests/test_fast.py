@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from oddl import learner
+from oddl.fast import convolution
 from oddl.fast.convolution import Convolution
 from oddl.fast.gradients import gradient_cosines
 from oddl.learner import Setup, count_parameters
@@ -61,9 +62,10 @@ def test_fit(network, optimizer):
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
-@pytest.mark.parametrize("likelihood", ["bernoulli", "squared-error"])
-def test_fit_vae(likelihood, optimizer):
-    vae = VAE((3, 8, 8), (12, 9), 4, likelihood)
+@pytest.mark.parametrize("likelihood", ["bernoulli", "squared-error", "gaussian"])
+@pytest.mark.parametrize(("widths", "side", "weight"), [((12, 9), None, 1), ((), 3, 5)])
+def test_fit_vae(widths, side, weight, likelihood, optimizer):
+    vae = VAE((3, 8, 8), widths, 4, likelihood, side, weight)
     fast, plain, reference = twins(vae, optimizer)
     ours, theirs = (torch.Generator().manual_seed(1) for _ in range(2))
     for _ in range(3):
@@ -80,6 +82,15 @@ def test_elbo_against_torch_distributions():
     divergence = torch.distributions.kl_divergence(posterior, torch.distributions.Normal(0.0, 1.0))
     pixels = torch.distributions.Bernoulli(vae.decode(mean), validate_args=False)
     assert_close(vae.elbo(x), pixels.log_prob(x).sum((1, 2, 3)) - divergence.sum(1))
+
+
+def test_a_thumbnail_vae_scores_block_means_and_decodes_whole_images():
+    vae = VAE((1, 2, 4), (), 1, "gaussian", side=2, reconstruction_weight=3)
+    for parameter in vae.parameters():
+        nn.init.zeros_(parameter)  # the posterior is the prior, and every pixel decodes to 0.5
+    x = torch.tensor([[[[0.0, 1.0, 1.0, 1.0], [0.0, 0.0, 0.25, 0.75]]]])
+    assert vae.elbo(x).item() == -3 * (0 + 0.5**2 + 0.5**2 + 0)
+    assert_close(vae.decode(torch.zeros(1, 1)), torch.full_like(x, 0.5))
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
@@ -108,6 +119,23 @@ def test_resnet_in_float32_equals_plain_layers(monkeypatch):
     monkeypatch.setattr(BatchNorm, "forward", nn.BatchNorm2d.forward)
     exact = gradient(plain, x)
     assert (fast - exact).norm() / exact.norm() < 0.01  # rounding flips a few ReLUs
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_emulated_bfloat16_convolution_equals_pytorchs(stride, monkeypatch):
+    monkeypatch.setattr(convolution, "has_bfloat16", lambda device: False)
+    layer, x = Convolution(4, 6, 3, stride), torch.randn(1, 4, 6, 6, requires_grad=True)
+
+    def results(forward):
+        with torch.autocast("cpu", torch.bfloat16):
+            maps = forward(layer, x)
+        return maps, *torch.autograd.grad(maps.float().square().sum(), (x, layer.weight))
+
+    ours, theirs = results(Convolution.forward), results(nn.Conv2d.forward)
+    assert_close(ours[0], theirs[0])
+    for gradient, expected in zip(ours[1:], theirs[1:], strict=True):
+        assert torch.equal(gradient, gradient.bfloat16().float())
+        assert (gradient - expected).norm() / expected.norm() < 0.01
 
 
 def test_gradient_cosines_from_factors():

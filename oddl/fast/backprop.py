@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from oddl.nets import MLP, VAE, Classifier
+from oddl.nets.vae import SIGMOID_SLOPE
 
 Layer = tuple[Tensor, Tensor]  # weight, bias
 Factors = tuple[Layer, Tensor, Tensor]  # a layer, its inputs, the loss's gradient at its outputs
@@ -40,17 +41,19 @@ def elbo_factors(vae: VAE, x: Tensor, noise: Tensor) -> Iterator[Factors]:
     """For the mean negative ELBO. The loss itself is never computed."""
     encoder, decoder = dense_layers(vae.encoder), dense_layers(vae.decoder)
     assert encoder and decoder
-    *encoder_inputs, posterior = _forward(encoder, x)
+    targets = vae.modelled(x)
+    *encoder_inputs, posterior = _forward(encoder, targets)
     mean, log_variance = posterior.chunk(2, dim=1)
     deviation = (log_variance / 2).exp_()
     spread = deviation * noise
-    *decoder_inputs, logits = _forward(decoder, mean + spread)
+    *decoder_inputs, outputs = _forward(decoder, mean + spread)
 
-    pixels = logits.sigmoid_()
-    errors = pixels - x.flatten(1)
-    if vae.likelihood == "squared-error":
-        errors *= 2 * pixels * (1 - pixels)
-    at_z = yield from _backward(decoder, decoder_inputs, errors.div_(len(x)), to_input=True)
+    pixels = vae.pixels(outputs)
+    errors = pixels - targets
+    if vae.likelihood != "bernoulli":
+        errors *= 2 * (SIGMOID_SLOPE if vae.likelihood == "gaussian" else pixels * (1 - pixels))
+    errors /= len(x) / vae.reconstruction_weight
+    at_z = yield from _backward(decoder, decoder_inputs, errors, to_input=True)
     at_mean = at_z.add(mean, alpha=1 / len(x))
     at_log_variance = (at_z * spread).add_(deviation.square_().sub_(1), alpha=1 / len(x)).div_(2)
     yield from _backward(encoder, encoder_inputs, torch.cat([at_mean, at_log_variance], dim=1))

@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from oddl.learner import Mixture, count_parameters
 from oddl.memory import Memory
 from oddl.method import equations, settings
 from oddl.method.comparison import Comparison
 from oddl.method.component import Component
+from oddl.method.mixture import VaeMixture
 from oddl.method.settings import OddlSettings
 from oddl.nets import VAE
 from oddl.state import Growing
 
 
-class Oddl(Mixture[OddlSettings]):
+class Oddl(VaeMixture[OddlSettings]):
     """Frozen components G_1…G_s, then the evaluator G_e. A variant says who leaves the memory."""
 
     memory_type: ClassVar[type[Memory]] = Memory
@@ -37,7 +37,6 @@ class Oddl(Mixture[OddlSettings]):
             self.components.grow()
         self.trace("components", len(self.components))
         self.comparison = Comparison(self.settings, self.random)
-        self.budget = 0.0  # classifier updates paid for so far
         self.samples_since_check = 0
 
     def observe(self, x: Tensor, y: Tensor) -> None:
@@ -63,11 +62,7 @@ class Oddl(Mixture[OddlSettings]):
         """Budgets are per sample, so the stream's batch size does not change them."""
         per_epoch = math.ceil(len(self.memory) / self.settings.train_batch)
         rate = self.settings.updates_per_sample + self.settings.epochs_per_sample * per_epoch
-        before, self.budget = self.budget, self.budget + samples * rate
-        share = self.settings.vae_share
-        for component in self.learning:
-            component.train_classifier(self.memory, whole_updates(before, self.budget))
-            component.train_vae(self.memory, whole_updates(before * share, self.budget * share))
+        self.spend(samples * rate)
 
     def end_initial_stage(self) -> None:
         self.freeze(self.components[0])
@@ -95,20 +90,6 @@ class Oddl(Mixture[OddlSettings]):
         self.memory.clear()
         self.trace("components", len(self.components))
 
-    def freeze(self, component: Component) -> None:
-        component.finish(self.memory, self.settings.final_vae_updates, self.settings.anneal_vae)
-
-    def consolidate(self) -> None:
-        for component in self.learning:
-            self.freeze(component)
-
-    def affinities(self, x: Tensor) -> Tensor:
-        """Eq. 9: the component with the highest ELBO classifies an image."""
-        return torch.stack([component.vae.elbo(x) for component in self.components], dim=1)
-
-    def classify_with(self, component: int, x: Tensor) -> Tensor:
-        return self.components[component].classifier.labels(x)
-
     def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
         """Put a batch in the memory, which never exceeds its capacity."""
         raise NotImplementedError
@@ -120,22 +101,8 @@ class Oddl(Mixture[OddlSettings]):
     def learning(self) -> list[Component]:
         return self.components[-2:] if self.initial_stage else self.components[-1:]
 
-    def new_component(self) -> Component:
-        s = self.settings
-        classifier = self.new_classifier()
-        vae = self.new_net(lambda: VAE(self.setup.shape, s.vae_widths, s.latent, s.likelihood))
+    def new_vae(self) -> VAE:
+        vae = super().new_vae()
         if len(self.components) >= 2:
-            vae.share_first_layers(self.components[0].vae, s.shared_vae_layers)
-        optimizers = self.adam(classifier, s.lr), self.adam(vae, s.vae_lr)
-        return Component(classifier, vae, optimizers, s.train_batch, self.random)
-
-    def parameter_counts(self) -> dict[str, int]:
-        return super().parameter_counts() | {
-            "classifier": count_parameters(*(c.classifier for c in self.components)),
-            "vae": count_parameters(*(c.vae for c in self.components)),
-        }
-
-
-def whole_updates(before: float, after: float) -> int:
-    """The updates that fall due as a fractional budget grows, safe from rounding (10 × 0.1)."""
-    return math.floor(after + 1e-6) - math.floor(before + 1e-6)
+            vae.share_first_layers(self.components[0].vae, self.settings.shared_vae_layers)
+        return vae

@@ -1,22 +1,15 @@
 """ODDL's settings, their defaults per data set, and the published recipes (docs/oddl.md)."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from oddl.nets.vae import Likelihood
-from oddl.settings import Settings
+from oddl.settings import AddedLater, Settings
 
 
-class OddlSettings(Settings):
-    threshold: PositiveFloat = 0.25
-    """λ of Eq. 18."""
-    loss: Literal["label-distance", "zero-one"] = "label-distance"
-    """L: the difference of two predicted class numbers, or whether they differ."""
-    expand: bool = True
-    """Off: a single classifier that learns from the memory."""
-    initial_memory: Literal["empty", "keep"] = "empty"
-    """What happens to the memory when the first component freezes."""
+class ComponentSettings(Settings):
+    """A component's networks and budget. Dynamic-OCM has the same."""
 
     lr: PositiveFloat = 1e-3
     """Adam's learning rate for the classifiers."""
@@ -26,25 +19,41 @@ class OddlSettings(Settings):
     """Stored samples in each update."""
     updates_per_sample: NonNegativeFloat = 0.1
     """Classifier updates that each arriving sample pays for."""
-    epochs_per_sample: NonNegativeFloat = 0
-    """Passes over the memory that each arriving sample pays for, on top of those updates."""
     vae_share: NonNegativeFloat = 1
     """VAE updates per classifier update, along the stream."""
     final_vae_updates: NonNegativeInt = 600
     """More VAE updates just before a component freezes, and before predicting."""
     anneal_vae: bool = False
     """Lower the learning rate to zero over those last updates."""
-    train_when_full: bool = True
-    """Off: Algorithm 1 as printed, which stops training once the memory is full."""
 
     vae_widths: tuple[PositiveInt, ...] = (200,)
-    """Hidden layers of the encoder; the decoder mirrors them."""
-    shared_vae_layers: NonNegativeInt = 0
-    """First layers of the encoder and the decoder that later components take from the first."""
+    """Hidden layers of the encoder; the decoder mirrors them. `[]` makes both linear."""
+    vae_side: Annotated[PositiveInt | None, AddedLater(None)] = None
+    """The VAEs model images averaged down to this side; none means whole images."""
     latent: PositiveInt = 24
     """Size of the latent vector."""
     likelihood: Likelihood = "bernoulli"
-    """The ELBO's reconstruction term."""
+    """The ELBO's reconstruction term. `gaussian` is `squared-error` with no output sigmoid."""
+    reconstruction_weight: Annotated[PositiveFloat, AddedLater(1.0)] = 1
+    """Multiplies that term."""
+
+
+class OddlSettings(ComponentSettings):
+    threshold: PositiveFloat = 0.25
+    """λ of Eq. 18."""
+    loss: Literal["label-distance", "zero-one"] = "label-distance"
+    """L: the difference of two predicted class numbers, or whether they differ."""
+    expand: bool = True
+    """Off: a single classifier that learns from the memory."""
+    initial_memory: Literal["empty", "keep"] = "empty"
+    """What happens to the memory when the first component freezes."""
+
+    epochs_per_sample: NonNegativeFloat = 0
+    """Passes over the memory that each arriving sample pays for, on top of its updates."""
+    train_when_full: bool = True
+    """Off: Algorithm 1 as printed, which stops training once the memory is full."""
+    shared_vae_layers: NonNegativeInt = 0
+    """First layers of the encoder and the decoder that later components take from the first."""
     generation_latents: Literal["normal", "uniform"] = "normal"
     """Generate from the prior, or from U(−1, 1) like the released scripts."""
 
@@ -81,16 +90,29 @@ SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
 
+def component_defaults(data: str) -> dict[str, Any]:
+    """The class's own defaults were chosen on Split MNIST, and these on Split CIFAR10."""
+    if data.endswith("mnist"):
+        return {}
+    return {
+        "train_batch": 32,
+        "vae_side": 8,
+        "vae_widths": (),
+        "latent": 32,
+        "likelihood": "gaussian",
+        "reconstruction_weight": 16,
+        "vae_lr": 0.02,
+        "final_vae_updates": 4000,
+        "anneal_vae": True,
+    }
+
+
 def defaults(data: str) -> dict[str, Any]:
-    """The class's own defaults were chosen on Split MNIST. Other data gets the paper's λ."""
-    settings: dict[str, Any] = {} if data == "mnist" else {"threshold": PAPER_THRESHOLDS[data]}
+    settings = component_defaults(data)
+    if data != "mnist":
+        settings["threshold"] = PAPER_THRESHOLDS[data]
     if not data.endswith("mnist"):
-        settings |= {
-            "train_batch": 32,
-            "check_every": 250,
-            "check_samples": 128,
-            "generated_samples": 32,
-        }
+        settings |= {"check_every": 250, "check_samples": 128, "generated_samples": 32}
     return settings
 
 
@@ -106,6 +128,9 @@ def presets(data: str) -> dict[str, dict[str, Any]]:
         "epochs_per_sample": 10,
         "vae_share": 1,
         "final_vae_updates": 0,
+        "anneal_vae": False,
+        "vae_side": None,
+        "reconstruction_weight": 1,
         "vae_widths": (200, 200) if small_vae else (2000, 1500, 1000, 600, 300, 200),
         "latent": 50 if small_vae else 200,
         "likelihood": "squared-error",

@@ -3,8 +3,7 @@
 import base64
 import io
 import json
-from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import torch
 from PIL import Image
@@ -13,7 +12,7 @@ from torch.nn import functional as F
 
 from oddl.errors import UserError
 from oddl.learner import Learner
-from oddl.method.component import Component
+from oddl.method.mixture import VaeMixture
 from oddl.probes.probe import Probe
 from oddl.streams import Samples, Stream
 
@@ -21,14 +20,6 @@ GENERATED_PER_COMPONENT = 10
 ORIGINALS = 20
 MOST_BYTES = 55_000
 LARGEST_TILE = 64
-
-
-@runtime_checkable
-class VaeMixture(Protocol):
-    @property
-    def components(self) -> Sequence[Component]: ...
-
-    def affinities(self, x: Tensor) -> Tensor: ...
 
 
 class ImagesProbe(Probe):
