@@ -101,11 +101,14 @@ experiments:
     view: tuning
     title: Choosing Dynamic-OCM's unpublished settings on Split MNIST
     grids:
-      - methods: [dynamic-ocm]
+      - &ocm
+        methods: [dynamic-ocm]
         benchmarks: [split-mnist]
-        seeds: [10]
+        seeds: [10, 11]
         settings: {score_on: validation, evaluate: end}
-        sweep: {expansion_threshold: [10, 30], most_promoted: [14, 100]}
+        sweep: {expansion_threshold: [15, 20, 30], most_promoted: [14]}
+      - {<<: *ocm, seeds: [10], sweep: {expansion_threshold: [10], most_promoted: [14, 100]}}
+      - {<<: *ocm, seeds: [10], sweep: {expansion_threshold: [30], most_promoted: [100]}}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:

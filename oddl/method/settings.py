@@ -100,7 +100,7 @@ def component_defaults(data: str) -> dict[str, Any]:
         "vae_widths": (),
         "latent": 32,
         "likelihood": "gaussian",
-        "reconstruction_weight": 16,
+        "reconstruction_weight": 8,
         "vae_lr": 0.02,
         "final_vae_updates": 4000,
         "anneal_vae": True,
