@@ -67,8 +67,13 @@ COLOUR = {
 CIFAR100 = COLOUR | {"log_alpha": -300, "vae_lr": 1e-4, "lr": 2e-4, "wake_factor": 0.2}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "mnist": {},
-    # Unpublished, so chosen on validation data. At this value every sample counts as novel.
-    "permuted-mnist": {"log_alpha": 200},
+    # Unpublished, so chosen on validation data. At this α every sample counts as novel.
+    "permuted-mnist": {
+        "log_alpha": 200,
+        "sleep_vae_steps": 2000,
+        "latent_draws": 1,
+        "test_draws": 1,
+    },
     "cifar10": COLOUR | {"log_alpha": -450, "vae_lr": 2e-4, "lr": 5e-3, "wake_factor": 0.1},
     "cifar100": CIFAR100,
     "miniimagenet": CIFAR100,

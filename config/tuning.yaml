@@ -106,9 +106,10 @@ experiments:
         benchmarks: [split-mnist]
         seeds: [10, 11]
         settings: {score_on: validation, evaluate: end}
-        sweep: {expansion_threshold: [15, 20, 30], most_promoted: [14]}
-      - {<<: *ocm, seeds: [10], sweep: {expansion_threshold: [10], most_promoted: [14, 100]}}
-      - {<<: *ocm, seeds: [10], sweep: {expansion_threshold: [30], most_promoted: [100]}}
+        sweep: {similarity_threshold: [0.35], expansion_threshold: [15, 20, 30], most_promoted: [14]}
+      - {<<: *ocm, seeds: [10], sweep: {similarity_threshold: [0.35], expansion_threshold: [10], most_promoted: [14, 100]}}
+      - {<<: *ocm, seeds: [10], sweep: {similarity_threshold: [0.35], expansion_threshold: [30], most_promoted: [100]}}
+      - {<<: *ocm, sweep: {similarity_threshold: [0], expansion_threshold: [15, 30], most_promoted: [14]}}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:
