@@ -99,6 +99,19 @@ def test_the_example_method_passes_the_contract(call):
     assert (status, output.splitlines()[-1]) == (0, "16 passed, 0 failed")
 
 
+def test_status_calls_an_own_methods_run_stale_only_once_its_file_has_changed(call, tmp_path):
+    source = tmp_path / "mine.py"
+    source.write_text(EXAMPLE.read_text())
+    method, record = "mine.py:NoisyReplay", tmp_path / "results/runs/split-mnist/mine/run.json"
+    assert call("run", method, "split-mnist", *SHORT, "--out", record)[0] == 0
+    record.rename(record.with_stem(f"seed0-{read_record(record).name}"))
+    planned = "status", "--config", "only=accuracy", f"methods={method}"
+    assert "has changed: 0\n" in call(*planned)[1]
+    source.write_text(EXAMPLE.read_text() + "EDITED = True\n")
+    assert f"has changed: 1 ({method} 1)" in call(*planned)[1]
+    assert "has changed: 0\n" in call(*planned[:-1])[1]
+
+
 def test_only_a_change_of_code_renames_an_own_methods_runs(tmp_path):
     def name(source, file="mine.py"):
         (tmp_path / file).write_text(source)

@@ -7,6 +7,7 @@ from oddl.commands.terminal import key_values, print_columns
 from oddl.data import is_present
 from oddl.errors import UserError
 from oddl.records import Record
+from oddl.registry import is_own
 from oddl.runs import run_behind
 from oddl.suite import packaged
 from oddl.suite.config import load_config, read_yaml
@@ -63,17 +64,18 @@ def _print_by_experiment(plan: Plan, missing: list[Need]) -> None:
 
 def _print_unused(plan: Plan) -> None:
     unused = [r for r in plan.store.records.values() if r.name not in plan.needs]
-    stale = Counter(record.method for record in unused if _is_stale(record))
+    revisions = {need.run.method.name: need.run.method.revision for need in plan.needs.values()}
+    stale = Counter(record.method for record in unused if _is_stale(record, revisions))
     details = ", ".join(f"{method} {count}" for method, count in sorted(stale.items()))
     print(f"\nStale, as their method has changed: {stale.total()}" + f" ({details})" * bool(stale))
-    print(f"Current, but in no experiment: {len(unused) - stale.total()}")
+    print(f"Others that are in no experiment: {len(unused) - stale.total()}")
     for problem in plan.store.problems:
         print(f"Not counted: {problem}")
 
 
-def _is_stale(record: Record) -> bool:
-    if ".py:" in record.method:  # never import a file because a record names it
-        return True
+def _is_stale(record: Record, planned_revisions: dict[str, str]) -> bool:
+    if is_own(record.method):  # never import a file because a record names it
+        return planned_revisions.get(record.method, record.revision) != record.revision
     try:
         return run_behind(record, record.data).name != record.name
     except UserError:
