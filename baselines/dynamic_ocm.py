@@ -23,7 +23,7 @@ class DynamicOcmSettings(ComponentSettings):
     """λ₁: a sample more similar than this to the long-term memory may join it."""
     most_promoted: PositiveInt = 14
     """Samples that join the long-term memory at one check, at most."""
-    expansion_threshold: PositiveFloat = 10
+    expansion_threshold: PositiveFloat = 30
     """λ₂: the change in the mean ELBO that adds a component."""
     reference_size: PositiveInt = 784
     """Values that a VAE models per image, for which λ₂ holds. Other sizes rescale it."""
@@ -55,6 +55,7 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
                 "short_term_share": 0.5,
                 "most_promoted": 50,
                 "most_components": 12,
+                "expansion_threshold": 10,
             },
             "tiny": {
                 "train_batch": 8,

@@ -148,6 +148,11 @@ experiments:
         methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir]
         label: frequent checks
         settings: {<<: *short, check_every: 100, check_samples: 64}
+      # Their own steps are four times reservoir's, and a stream this short ends before they settle.
+      - <<: *cifar10
+        methods: [er-gmed, er-a-gmed, mir-gmed]
+        label: smaller steps
+        settings: {<<: *short, lr: 0.01}
       # These train for a fixed number of steps, however short the stream.
       - <<: *cifar10
         methods: [cn-dpm]

@@ -29,6 +29,7 @@ def make(kind=Untrained, **settings):
         "memory": 7,
         "short_term_share": 3 / 7,
         "kernel_width": 1 / math.sqrt(2),  # the similarity is exp(−distance)
+        "expansion_threshold": 10,
         "reference_size": 1,
         "updates_per_sample": 0,
         "final_vae_updates": 0,
