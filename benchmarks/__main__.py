@@ -1,93 +1,19 @@
-"""Contenders take turns on the same stream, so a noisy machine slows them all alike."""
+"""Time the suite beside a plain PyTorch loop and Avalanche, on the same work."""
 
 import argparse
-import contextlib
-import importlib.util
 import json
-import multiprocessing
 import os
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks import contender
-from benchmarks.contender import SLICES, Slice
+from benchmarks.page import refresh_page
+from benchmarks.race import WORKS, Work, measure, summary
 from oddl.environment import describe
 from oddl.errors import exit_on_user_error
 from oddl.files import write_atomically
 from oddl.names import match_name
 from oddl.state import CPU
-
-
-@dataclass(frozen=True)
-class Work:
-    benchmark: str
-    contenders: tuple[str, ...]
-    settings: dict[str, Any] = field(default_factory=dict)
-    passes: int = 1
-    eager_every: int = 1  # its cost per step is flat, so a sample of the batches will do
-
-
-REPLAY = ("eager", "reservoir", "avalanche")
-WORKS = {
-    "mnist-replay": Work("split-mnist", REPLAY, {"samples_per_task": 3000}),
-    "mnist-oddl": Work("split-mnist", ("eager", "reservoir", "oddl-s")),
-    "cifar10-replay": Work("split-cifar10", REPLAY, {"samples_per_task": 400}),
-    "cifar10-oddl": Work(
-        "split-cifar10", ("eager", "oddl-s"), {"samples_per_task": 2000}, eager_every=5
-    ),
-    "long-stream": Work(
-        "split-mnist",
-        ("eager", "reservoir", "oddl-s"),
-        {"samples_per_task": 1200, "memory": 500},
-        passes=10,
-    ),
-}
-
-
-def measure(work: Work) -> dict[str, list[Slice]]:
-    names = [n for n in work.contenders if n != "avalanche" or importlib.util.find_spec(n)]
-    if len(names) < len(work.contenders):
-        print('Avalanche is left out; `pip install ".[peers]"` adds it.\n')
-    slices: dict[str, list[Slice]] = {name: [] for name in names}
-    with contextlib.ExitStack() as stack:
-        spawn = multiprocessing.get_context("spawn")
-        workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
-        for name, worker in workers.items():
-            worker.submit(contender.start, name, work.benchmark, work.settings).result()
-        for turn in range(work.passes * SLICES):
-            last = turn == work.passes * SLICES - 1
-            for name, worker in workers.items():
-                every = work.eager_every if name == "eager" else 1
-                slices[name].append(
-                    worker.submit(contender.advance, turn % SLICES, every, last).result()
-                )
-    return slices
-
-
-def step_ms(slices: list[Slice]) -> float:
-    return 1000 * sum(s.cpu_seconds for s in slices) / sum(s.steps for s in slices)
-
-
-def summary(work: Work, slices: dict[str, list[Slice]]) -> dict[str, Any]:
-    def per_pass(name: str) -> list[list[Slice]]:
-        return [slices[name][i * SLICES : (i + 1) * SLICES] for i in range(work.passes)]
-
-    return {
-        name: {
-            "ms_per_step": round(step_ms(own), 3),
-            "times_eager": round(step_ms(own) / step_ms(slices["eager"]), 3),
-            "times_fastest": round(step_ms(own) / min(map(step_ms, slices.values())), 2),
-            "peak_mb": round(own[-1].peak_mb),
-            "times_eager_per_pass": [
-                round(step_ms(ours) / step_ms(theirs), 2)
-                for ours, theirs in zip(per_pass(name), per_pass("eager"), strict=True)
-            ],
-            "components_per_pass": [part[-1].components for part in per_pass(name)],
-        }
-        for name, own in slices.items()
-    }
 
 
 def show(name: str, work: Work, results: dict[str, Any]) -> None:
@@ -106,7 +32,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("works", nargs="*", default=list(WORKS), help=", ".join(WORKS))
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="also store the results as JSON")
+    parser.add_argument("--page", type=Path, help="refresh this page's tables from that folder")
     arguments = parser.parse_args()
+    if arguments.page and not arguments.out:
+        parser.error("--page needs --out")
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     with exit_on_user_error():
         for name in [match_name(typed, WORKS, "work") for typed in arguments.works]:
@@ -118,6 +47,8 @@ def main() -> None:
                 write_atomically(
                     arguments.out / f"{name}.json", json.dumps(stored, indent=1) + "\n"
                 )
+        if arguments.page:
+            refresh_page(arguments.page, arguments.out)
 
 
 if __name__ == "__main__":
