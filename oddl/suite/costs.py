@@ -21,7 +21,7 @@ PASSES = {
     **dict.fromkeys(("slda", "er-a", "der++", "cope"), 3),
     **dict.fromkeys(("mir", "er-gmed", "er-a-gmed"), 7),
     **dict.fromkeys(("mir-gmed", "gss", "randumb", "gdumb"), 13),
-    **dict.fromkeys(("gem", "cn-dpm", "dynamic-ocm"), 60),
+    **dict.fromkeys(("gem", "dynamic-ocm"), 20),
 }
 TYPICAL_FROZEN_COMPONENTS = 4
 SECONDS_TO_SET_UP = 1
@@ -39,6 +39,8 @@ def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> floa
         per_pass = SECONDS_PER_PASS["mlp"] * (1 if family == "mnist" else 4)
     if method.startswith("oddl") and method in METHODS:
         passes = _oddl_passes(settings)
+    elif method == "cn-dpm":
+        passes = _cn_dpm_passes(settings, samples_in(settings, family))
     elif method == "curl":
         steps = settings["steps_per_task"] * settings["train_batch"] * settings["tasks"]
         passes = 15 if settings["single_pass"] else 2.5 * steps / samples_in(settings, family)
@@ -56,6 +58,14 @@ def _oddl_passes(settings: Mapping[str, Any]) -> float:
     generated = TYPICAL_FROZEN_COMPONENTS * (settings["generated_samples"] or memory)
     checked = (compared + generated) / max(settings["check_every"], settings["batch_size"])
     return trained * (1 + settings["vae_share"] * (settings["network"] == "mlp")) + checked / 3
+
+
+def _cn_dpm_passes(settings: Mapping[str, Any], samples: int) -> float:
+    """With about one expert per task, whose sleep does not depend on the stream's length."""
+    per_decoding = 0.2 if settings["network"] == "mlp" else 0.04
+    decodings = settings["latent_draws"] * per_decoding
+    asleep = settings["sleep_vae_steps"] * decodings + settings["sleep_classifier_steps"] / 2
+    return 4 + 3 * decodings + settings["tasks"] * settings["sleep_batch"] * asleep / samples
 
 
 class Estimator:
@@ -81,7 +91,8 @@ class Estimator:
 def _likenesses(method: str, benchmark: str, settings: Mapping[str, Any]) -> list[tuple[str, ...]]:
     """From the same cell to any run of the same method on the same network."""
     cell = str(sorted((key, str(value)) for key, value in settings.items() if key != "timed_alone"))
-    return [(method, benchmark, cell), (method, benchmark), (method, settings["network"])]
+    network = settings["network"]
+    return [(method, benchmark, cell), (method, network, benchmark), (method, network)]
 
 
 def memory_mb(run: Run) -> int:
