@@ -57,6 +57,16 @@ experiments:
         label: frequent cheap checks, one draw in Eq. 19 (the default)
         settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw}
 
+  tuning-permuted:
+    view: tuning
+    title: Choosing λ on Permuted MNIST
+    grids:
+      - methods: [oddl, oddl-s]
+        benchmarks: [permuted-mnist]
+        seeds: [10]
+        settings: {score_on: validation, evaluate: end}
+        sweep: {threshold: [0.1, 0.25, 0.5, 1, 1.5]}
+
   # A task fills the memory once and every check expands, so each task gets one component.
   # With an MLP as the classifier, the rows cost seconds and differ only in their routing.
   tuning-routing:
