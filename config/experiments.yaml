@@ -122,6 +122,13 @@ experiments:
         benchmarks: [permuted-mnist]
         settings: {evaluate: end}
         sweep: {pool_seed: [0, 1, 2, 3, 4]}
+  permuted-threshold:
+    view: table
+    kind: table
+    title: ODDL on Permuted MNIST, with the tuned λ and with the paper's
+    grids:
+      - {methods: [oddl, oddl-s], benchmarks: [permuted-mnist], label: tuned λ}
+      - {methods: [oddl, oddl-s], benchmarks: [permuted-mnist], label: paper's λ, settings: {threshold: 1.5}}
   precision:
     view: table
     kind: table

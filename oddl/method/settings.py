@@ -86,6 +86,7 @@ PAPER_THRESHOLDS = {
     "cifar100": 3.0,
     "miniimagenet": 1.2,
 }
+THRESHOLDS = PAPER_THRESHOLDS | {"mnist": 0.25, "permuted-mnist": 0.1}  # from validation runs
 SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
@@ -108,9 +109,7 @@ def component_defaults(data: str) -> dict[str, Any]:
 
 
 def defaults(data: str) -> dict[str, Any]:
-    settings = component_defaults(data)
-    if data != "mnist":
-        settings["threshold"] = PAPER_THRESHOLDS[data]
+    settings = component_defaults(data) | {"threshold": THRESHOLDS[data]}
     if not data.endswith("mnist"):
         settings |= {"check_every": 250, "check_samples": 128, "generated_samples": 32}
     return settings
