@@ -56,6 +56,9 @@ experiments:
       - <<: *mnist
         label: frequent cheap checks, one draw in Eq. 19 (the default)
         settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw}
+      - <<: *mnist
+        label: the default with 200 last VAE updates
+        settings: {<<: *frequent, threshold: 0.25, generated_term: one-draw, final_vae_updates: 200}
 
   tuning-permuted:
     view: tuning
