@@ -110,6 +110,17 @@ experiments:
         label: linear, on 16×16 thumbnails
         settings: {<<: *linear, vae_side: 16, reconstruction_weight: 4, vae_lr: 0.01}
 
+  tuning-cifar10:
+    view: tuning
+    title: Choosing λ and the checks on Split CIFAR10
+    grids:
+      - &colour
+        methods: [oddl, oddl-s]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: &whole-stream {score_on: validation, evaluate: end, check_samples: 128, generated_samples: 32}
+        sweep: {threshold: [0.45], check_every: [250]}
+
   tuning-dynamic-ocm:
     view: tuning
     title: Choosing Dynamic-OCM's unpublished settings on Split MNIST
