@@ -119,7 +119,7 @@ experiments:
         benchmarks: [split-cifar10]
         seeds: [10]
         settings: &whole-stream {score_on: validation, evaluate: end, check_samples: 128, generated_samples: 32}
-        sweep: {threshold: [0.45], check_every: [250]}
+        sweep: {threshold: [0.2, 0.45], check_every: [250]}
 
   tuning-dynamic-ocm:
     view: tuning
