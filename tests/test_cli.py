@@ -1,5 +1,6 @@
 """The `oddl` command."""
 
+import itertools
 import json
 import signal
 import sys
@@ -8,6 +9,7 @@ import pytest
 from helpers import CHECKOUT, SHORT, finish, oddl, start, wait_until
 
 from oddl import cli, contract
+from oddl.commands import terminal
 from oddl.loop import train
 from oddl.protocols import BENCHMARKS
 from oddl.records import read_record
@@ -139,3 +141,16 @@ def test_the_same_command_continues_after_a_kill(kill, tmp_path):
     resumed = read_record(tmp_path / "run.json")
     assert resumed.differences(train(run_behind(resumed))) == []
     assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_progress_does_not_flood_a_log(capsys, monkeypatch):
+    seconds = itertools.count()
+    monkeypatch.setattr("tqdm.std.time", lambda: next(seconds))  # each batch takes a second
+
+    def count_to_300(run, device, checkpoint, progress):
+        for done in range(1, 301):
+            progress(done, 300)
+
+    monkeypatch.setattr(terminal, "train", count_to_300)
+    terminal.train_with_progress_bar("a run", "cpu")
+    assert 3 < capsys.readouterr().err.count("%|") < 15

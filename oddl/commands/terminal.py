@@ -1,6 +1,8 @@
 """What the subcommands share: reading KEY=VALUE, columns of text, and a progress bar."""
 
+import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -32,13 +34,13 @@ def print_columns(rows: Sequence[Sequence[object]]) -> None:
 def train_with_progress_bar(run: Run, device: str, checkpoint: Path | None = None) -> Record:
     prepare_process()
     chosen = choose_device(device)
+    pause = 1 if sys.stderr.isatty() else 60  # a log keeps every redrawing
+    new_bar = partial(tqdm, desc=str(run), unit=" samples", mininterval=pause, miniters=1)
     bars: list[tqdm] = []  # made at the first batch, so that a mistake prints no empty bar
 
     def progress(done: int, total: int) -> None:
         if not bars:
-            bars.append(
-                tqdm(desc=str(run), initial=done, total=total, unit=" samples", mininterval=1)
-            )
+            bars.append(new_bar(initial=done, total=total))
         bars[0].update(done - bars[0].n)
 
     try:
