@@ -11,12 +11,14 @@ GROUPS, GROUP_SIZE = 10, 10  # of stored samples, whose gradients new ones are c
 
 
 class GradientMemory(Memory):
-    def offer(self, x: Tensor, y: Tensor, net: nn.Module, **extra: Tensor) -> None:
+    def offer(
+        self, x: Tensor, y: Tensor, net: nn.Module, gated: bool = True, **extra: Tensor
+    ) -> None:
+        """If `gated`, a full memory considers only a batch whose gradient opposes its own."""
         score = x.new_full(y.shape, FIRST_SCORE)
         if len(self):
             references = [self.take(g) for g in self.draw(GROUPS * GROUP_SIZE).split(GROUP_SIZE)]
-            # A full memory turns most batches away, and then their samples need no scores.
-            if not self.room and gradient_cosines(net, [(x, y)], references).max() >= 0:
+            if gated and not self.room and gradient_cosines(net, [(x, y)], references).max() >= 0:
                 return
             samples = list(zip(x.split(1), y.split(1), strict=True))
             score = gradient_cosines(net, samples, references).amax(dim=1)

@@ -175,3 +175,12 @@ def test_every_variant_has_the_same_defaults():
     variants = ("oddl", "oddl-s", "oddl-random", "oddl-gss", "oddl-reservoir")
     for benchmark in ("split-mnist", "split-cifar10"):
         assert len({define_run(variant, benchmark).learner for variant in variants}) == 1
+
+
+def test_new_samples_reach_the_gss_memory_even_if_their_gradients_agree_with_it(monkeypatch):
+    monkeypatch.setattr(
+        "oddl.gss.gradient_cosines", lambda _, new, stored: torch.ones(len(new), len(stored))
+    )
+    learner = feed(make("oddl-gss"), 60)
+    assert not learner.memory.room
+    assert (feed(learner, 60).memory["arrival"] >= 60).any()

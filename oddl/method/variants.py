@@ -71,8 +71,11 @@ class OddlReservoir(Oddl):
 
 
 class OddlGss(Oddl):
+    """Without GSS's gate, which can shut a whole task out of the memory (docs/oddl.md)."""
+
+    revision = 2
     memory_type = GradientMemory
     memory: GradientMemory
 
     def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
-        self.memory.offer(x, y, self.components[-1].classifier, **columns)
+        self.memory.offer(x, y, self.components[-1].classifier, gated=False, **columns)
