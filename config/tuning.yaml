@@ -118,8 +118,13 @@ experiments:
         methods: [oddl, oddl-s]
         benchmarks: [split-cifar10]
         seeds: [10]
-        settings: &whole-stream {score_on: validation, evaluate: end, check_samples: 128, generated_samples: 32}
-        sweep: {threshold: [0.2, 0.45], check_every: [250]}
+        label: rare checks
+        settings: &rare-checks {score_on: validation, evaluate: end, check_every: 250, check_samples: 128, generated_samples: 32}
+        sweep: {threshold: [0.2, 0.45]}
+      - <<: *colour
+        label: frequent small checks
+        settings: &small-checks {<<: *rare-checks, check_every: 50, check_samples: 64, generated_samples: 16}
+        sweep: {threshold: [0.35]}
 
   tuning-dynamic-ocm:
     view: tuning
