@@ -126,6 +126,16 @@ experiments:
         settings: &small-checks {<<: *rare-checks, check_every: 50, check_samples: 64, generated_samples: 16}
         sweep: {threshold: [0.35]}
 
+  tuning-cifar100:
+    view: tuning
+    title: Choosing λ on Split CIFAR100
+    grids:
+      - methods: [oddl]
+        benchmarks: [split-cifar100]
+        seeds: [10]
+        settings: *small-checks
+        sweep: {threshold: [0.5, 3]}
+
   tuning-dynamic-ocm:
     view: tuning
     title: Choosing Dynamic-OCM's unpublished settings on Split MNIST
