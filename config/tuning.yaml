@@ -110,6 +110,27 @@ experiments:
         label: linear, on 16×16 thumbnails
         settings: {<<: *linear, vae_side: 16, reconstruction_weight: 4, vae_lr: 0.01}
 
+  tuning-vae-budget:
+    view: tuning
+    title: When the VAE should train, on the whole of Split CIFAR10 with an MLP
+    grids:
+      - &budget
+        methods: [oddl]
+        benchmarks: [split-cifar10]
+        seeds: [10, 11, 12]
+        label: mostly just before freezing
+        settings: &late
+          <<: *linear
+          samples_per_task: null
+          reconstruction_weight: 8
+          threshold: 0.2
+      - <<: *budget
+        label: mostly along the stream
+        settings: {<<: *late, vae_share: 8, vae_lr: 5.0e-3, final_vae_updates: 300}
+      - <<: *budget
+        label: along the stream, in smaller steps
+        settings: {<<: *late, vae_share: 12, vae_lr: 1.5e-3, final_vae_updates: 200}
+
   tuning-cifar10:
     view: tuning
     title: Choosing λ and the checks on Split CIFAR10
