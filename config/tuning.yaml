@@ -151,11 +151,14 @@ experiments:
     view: tuning
     title: Choosing λ on Split CIFAR100
     grids:
-      - methods: [oddl]
+      - &cifar100
+        methods: [oddl]
         benchmarks: [split-cifar100]
         seeds: [10]
-        settings: *small-checks
-        sweep: {threshold: [0.5, 3]}
+        label: rare checks
+        settings: *rare-checks
+        sweep: {threshold: [0.5]}
+      - {<<: *cifar100, label: frequent small checks, settings: *small-checks, sweep: {threshold: [3]}}
 
   tuning-dynamic-ocm:
     view: tuning
@@ -207,7 +210,7 @@ experiments:
       - <<: *cifar10
         methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir]
         label: frequent checks
-        settings: {<<: *short, check_every: 100, check_samples: 64}
+        settings: {<<: *short, threshold: 0.45, check_every: 100, check_samples: 64}
       # Their own steps are four times reservoir's, and a stream this short ends before they settle.
       - <<: *cifar10
         methods: [er-gmed, er-a-gmed, mir-gmed]

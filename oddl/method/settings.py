@@ -86,7 +86,8 @@ PAPER_THRESHOLDS = {
     "cifar100": 3.0,
     "miniimagenet": 1.2,
 }
-THRESHOLDS = PAPER_THRESHOLDS | {"mnist": 0.25, "permuted-mnist": 0.1}  # from validation runs
+# From validation runs.
+THRESHOLDS = PAPER_THRESHOLDS | {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2}
 SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
