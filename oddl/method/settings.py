@@ -86,8 +86,8 @@ PAPER_THRESHOLDS = {
     "cifar100": 3.0,
     "miniimagenet": 1.2,
 }
-# From validation runs.
-THRESHOLDS = PAPER_THRESHOLDS | {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2}
+VALIDATED_THRESHOLDS = {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2, "cifar100": 0.5}
+THRESHOLDS = PAPER_THRESHOLDS | VALIDATED_THRESHOLDS
 SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
