@@ -1,6 +1,6 @@
 # `snakemake --cores 8 tune`: runs on validation data, like those behind ODDL's defaults (docs/oddl.md).
 # A tenth of the training data is held out, and the seeds are not those of the tables.
-# Each recipe is spelt out, so that a new default leaves these runs as they are.
+# What a recipe leaves out follows the defaults. Before changing one, write its old value here.
 experiments:
   tuning-mnist:
     view: tuning
