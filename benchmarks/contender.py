@@ -17,6 +17,7 @@ from oddl.runs import Run, define_run
 from oddl.streams import Stream, build_stream
 
 SLICES = 50  # per pass over the stream
+PRECISIONS = ("float32", "bfloat16")  # as a contender: the suite's replay in that precision
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,10 @@ class Contender:
     def __init__(self, name: str, benchmark: str, settings: dict[str, Any]) -> None:
         torch.set_num_threads(1)
         warnings.showwarning = lambda *_, **__: None  # Avalanche warns at every step, past filters
-        run = define_run(
-            "reservoir" if name in ("eager", "avalanche") else name, benchmark, 0, settings
-        )
+        method = "reservoir" if name in ("eager", "avalanche", *PRECISIONS) else name
+        if name in PRECISIONS:
+            settings = settings | {"precision": name}
+        run = define_run(method, benchmark, 0, settings)
         self.stream = build_stream(load_dataset(run.stream.dataset), run.stream, run.seed)
         self.batches = [batch for _, batch in self.stream.batches()]
         self.method = _kind(name)(run, self.stream)

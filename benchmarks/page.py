@@ -2,16 +2,22 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.contender import PRECISIONS
 from benchmarks.race import WORKS
 from oddl.errors import UserError
 from oddl.files import write_atomically
 from oddl.protocols import BENCHMARKS
 
-NAMES = {"eager": "plain PyTorch replay", "avalanche": "Avalanche replay"}
+NAMES = {
+    "eager": "plain PyTorch replay",
+    "avalanche": "Avalanche replay",
+    **{precision: f"`reservoir` in {precision}" for precision in PRECISIONS},
+}
 
 
 def refresh_page(page: Path, folder: Path) -> None:
@@ -36,11 +42,15 @@ def times(stored: dict[str, Any]) -> str:
                 rows.append([stream, NAMES.get(who, f"`{who}`"), *speed, f"{result['peak_mb']:,}"])
                 stream = ""
     header = ["Stream", "Contender", "ms per step", "× plain loop", "Peak MB"]
-    places = {
-        f"{place['hardware']} with PyTorch {place['versions']['torch']}"
-        for place in (entry["environment"] for entry in stored.values())
-    }
-    return f"{_markdown(header, rows, labels=2)}\n\nMeasured on {'; '.join(sorted(places))}."
+    return f"{_markdown(header, rows, labels=2)}\n\n{places(stored)}"
+
+
+def places(stored: dict[str, Any]) -> str:
+    works = defaultdict(list)
+    for name, entry in stored.items():
+        place = entry["environment"]
+        works[f"{place['hardware']} with PyTorch {place['versions']['torch']}"].append(f"`{name}`")
+    return "\n".join(f"- {place}: {', '.join(names)}" for place, names in sorted(works.items()))
 
 
 def passes(stored: dict[str, Any]) -> str:

@@ -25,6 +25,9 @@ WORKS = {
     "mnist-replay": Work("split-mnist", REPLAY, {"samples_per_task": 3000}),
     "mnist-oddl": Work("split-mnist", ("eager", "reservoir", "oddl-s")),
     "cifar10-replay": Work("split-cifar10", REPLAY, {"samples_per_task": 400}),
+    "cifar10-precision": Work(
+        "split-cifar10", ("eager", "float32", "bfloat16"), {"samples_per_task": 400}
+    ),
     "cifar10-oddl": Work(
         "split-cifar10", ("eager", "oddl-s"), {"samples_per_task": 2000}, eager_every=5
     ),

@@ -1,11 +1,12 @@
 """The benchmark's bookkeeping. Timings are never tested."""
 
 import shutil
+import warnings
 
 import pytest
 from helpers import CHECKOUT
 
-from benchmarks.contender import SLICES, Slice
+from benchmarks.contender import PRECISIONS, SLICES, Contender, Slice
 from benchmarks.page import refresh_page
 from benchmarks.race import Work, measure, summary
 from oddl.errors import UserError
@@ -15,6 +16,13 @@ def test_every_contender_does_the_same_steps():
     settings = {"dataset": "mnist-5k", "samples_per_task": 120}
     slices = measure(Work("split-mnist", ("eager", "reservoir"), settings, passes=2))
     assert [sum(part.steps for part in own) for own in slices.values()] == [120, 120]
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_precision_contends_as_replay_in_that_precision(precision):
+    with warnings.catch_warnings():  # a contender silences them
+        contender = Contender(precision, "split-mnist", {"dataset": "mnist-5k"})
+    assert contender.method.learner.settings.precision == precision
 
 
 def test_ratios_are_per_step_and_per_pass():
