@@ -12,7 +12,7 @@ import torch
 
 from oddl.errors import UserError
 from oddl.fast import ARITHMETIC_VERSION
-from oddl.fast.process import keep_freed_memory
+from oddl.fast.process import keep_freed_memory, processor_fields
 from oddl.records import Environment
 
 SOURCE = Path(__file__).resolve().parents[1]
@@ -56,14 +56,11 @@ def describe(device: torch.device, precision: str) -> Environment:
 def hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    cpuinfo = Path("/proc/cpuinfo")
-    text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.MULTILINE))
+    fields = processor_fields()
     name = fields.get("model name") or platform.processor() or platform.machine()
     # Virtual machines give whole generations of processors the same name.
-    generation = (
-        f"family {fields['cpu family']} model {fields['model']}, " if len(fields) > 2 else ""
-    )
+    numbered = {"cpu family", "model"} <= fields.keys()
+    generation = f"family {fields['cpu family']} model {fields['model']}, " if numbered else ""
     return f"{name} ({generation}{torch.backends.cpu.get_cpu_capability()})"
 
 

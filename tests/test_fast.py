@@ -1,6 +1,7 @@
 """Each fast path against plain autograd and torch.optim, in float64 where that is possible."""
 
 import copy
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from oddl import learner
-from oddl.fast import convolution
+from oddl.fast import convolution, products
 from oddl.fast.convolution import Convolution
 from oddl.fast.gradients import gradient_cosines
 from oddl.learner import Setup, count_parameters
@@ -202,3 +203,40 @@ def test_a_step_never_reads_a_value_back_from_the_device(method, monkeypatch):
     for _ in range(3):
         built.learn(*(tensor.to(meta) for tensor in (torch.rand(10, 3, 8, 8), batch(10)[1])))
     assert (built.work.updates >= 3, built.samples_stored()) == (True, 15 * (method != "finetune"))
+
+
+@pytest.fixture
+def onednn(monkeypatch):
+    """Takes oneDNN's product on any processor that has it, and counts the calls."""
+    if not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        pytest.skip("this build of PyTorch has no oneDNN")
+    monkeypatch.setattr(products, "onednn_is_faster", lambda: True)
+    operator = Mock(wraps=torch.ops.mkldnn._linear_pointwise)
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
+    return operator
+
+
+def test_onednn_gives_the_plain_logits(onednn):
+    net, x = Classifier("mlp", (3, 8, 8), 5, xavier=False), batch(600)[0]
+    expected = copy.deepcopy(net).double().logits(x)
+    assert not onednn.called
+    assert_close(net.logits(x.float()), expected.float())
+    assert onednn.called
+
+
+def test_onednn_leaves_gradients_autocast_and_small_batches_alone(onednn):
+    x = batch(100)[0].float()
+    net = Classifier("mlp", (3, 8, 8), 5)
+    assert net(x).requires_grad
+    net.logits(x[:10])
+    Classifier("mlp", (3, 8, 8), 5, bfloat16=True).logits(x)
+    assert not onednn.called
+
+
+@pytest.mark.parametrize(
+    ("vendor", "family"), [("AuthenticAMD", "25"), ("GenuineIntel", "26"), (None, None)]
+)
+def test_other_processors_keep_their_rounding(monkeypatch, vendor, family):
+    fields = {"vendor_id": vendor, "cpu family": family} if vendor else {}
+    monkeypatch.setattr(products, "processor_fields", lambda: fields)
+    assert not products.onednn_is_faster.__wrapped__()

@@ -3,7 +3,9 @@
 import contextlib
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 
@@ -26,6 +28,13 @@ def denormals_flushed() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+def processor_fields() -> dict[str, str]:
+    """What Linux says of the processor; nothing on other systems."""
+    cpuinfo = Path("/proc/cpuinfo")
+    text = cpuinfo.read_text() if cpuinfo.exists() else ""
+    return dict(re.findall(r"^(\w[\w ]*?)\s*: (.*)$", text, re.MULTILINE))
 
 
 def has_bfloat16(device: torch.device) -> bool:

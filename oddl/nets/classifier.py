@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
+from oddl.fast.products import onednn_is_faster
 from oddl.nets.mlp import MLP
 from oddl.nets.resnet import ResNet18
 
@@ -29,7 +30,7 @@ class Classifier(nn.Module):
         self.body: MLP | ResNet18
         if network == "mlp":
             self.body = MLP([math.prod(shape), 400, 400, outputs], xavier)
-            self.chunk = 512
+            self.chunk = 2048 if onednn_is_faster() else 512  # oneDNN reorders weights per call
         else:
             self.body = ResNet18(shape, outputs, RESNET_WIDTHS[network])
             self.chunk = max(1, 32 * 32 * 32 // math.prod(shape[1:]))  # activations stay in cache

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from oddl.fast.products import affine
+
 
 class Dense(nn.Module):
     """A linear layer stored as inputs × outputs, which small batches multiply faster."""
@@ -18,7 +20,7 @@ class Dense(nn.Module):
         self.bias = nn.Parameter(bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addmm(self.bias, x, self.weight)
+        return affine(x, self.weight, self.bias)
 
 
 class MLP(nn.Module):
