@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from oddl.settings import Settings
+from oddl.base.settings import Settings
 
 CROP_PADDING = 4
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from oddl.memory import Reservoir
+from oddl.learning.memory import Reservoir
 
 
 class ClassMemory(Reservoir):

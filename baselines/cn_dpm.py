@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines import cn_dpm_nets as nets
-from baselines.cn_dpm_nets import Column, Lateral, LateralVAE
-from baselines.cn_dpm_settings import DEFAULTS, PRESETS, CnDpmSettings
-from oddl.learner import Mixture, count_parameters
-from oddl.memory import Memory
-from oddl.optim import Adam
-from oddl.state import Growing, Stateful
+from oddl.base.state import Growing, Stateful
+from oddl.learning.learner import Mixture, count_parameters
+from oddl.learning.memory import Memory
+from oddl.learning.optim import Adam
+
+from . import cn_dpm_nets as nets
+from .cn_dpm_nets import Column, Lateral, LateralVAE
+from .cn_dpm_settings import DEFAULTS, PRESETS, CnDpmSettings
 
 LATERAL_CACHE_BYTES = 512 << 20
 DECODED_VALUES_AT_ONCE = 1 << 19  # when predicting; more would not stay in the CPU's cache

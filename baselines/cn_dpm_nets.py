@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.nets import MLP, Dense
+from oddl.learning.nets import MLP, Dense
 
 Shape = tuple[int, ...]
 Lateral = Sequence[Tensor]  # per hidden layer: the outputs of all experts so far, side by side

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from oddl.settings import Settings
+from oddl.base.settings import Settings
 
 
 class CnDpmSettings(Settings):

@@ -11,10 +11,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.augment import is_photographs
-from baselines.balanced import ClassReservoirs
-from baselines.settings import RehearsalSettings
-from oddl.learner import Learner
+from oddl.learning.learner import Learner
+
+from .augment import is_photographs
+from .balanced import ClassReservoirs
+from .settings import RehearsalSettings
 
 
 class CopeSettings(RehearsalSettings):

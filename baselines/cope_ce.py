@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from baselines.balanced import ClassReservoirs
-from baselines.reservoir import Replay, ReplaySettings
-from baselines.settings import optimiser_defaults
+from .balanced import ClassReservoirs
+from .reservoir import Replay, ReplaySettings
+from .settings import optimiser_defaults
 
 
 class CopeCe(Replay[ReplaySettings]):

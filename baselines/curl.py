@@ -9,11 +9,11 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.fast.process import denormals_flushed
-from oddl.learner import Learner
-from oddl.memory import Memory
-from oddl.nets import MLP, Dense
-from oddl.settings import Settings
+from oddl.base.settings import Settings
+from oddl.learning.kernels.process import denormals_flushed
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Memory
+from oddl.learning.nets import MLP, Dense
 
 WHOLE_TASK = 2**62  # a memory only allocates what it holds
 SMALLEST_VARIANCE = 1e-8

@@ -6,11 +6,12 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.augment import AugmentationSettings, augment, crop_and_flip, is_photographs
-from baselines.passes import forward_apart
-from baselines.settings import RehearsalSettings
-from oddl.learner import Learner
-from oddl.memory import Reservoir
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Reservoir
+
+from .augment import AugmentationSettings, augment, crop_and_flip, is_photographs
+from .passes import forward_apart
+from .settings import RehearsalSettings
 
 
 class DerSettings(RehearsalSettings, AugmentationSettings):

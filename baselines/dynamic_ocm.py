@@ -7,11 +7,11 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
-from oddl.memory import Memory
-from oddl.method.mixture import VaeMixture
-from oddl.method.settings import ComponentSettings, component_defaults
-from oddl.nets.vae import thumbnail_shape
-from oddl.state import Growing
+from oddl.base.state import Growing
+from oddl.learning.memory import Memory
+from oddl.learning.nets.vae import thumbnail_shape
+from oddl.methods.oddl.mixture import VaeMixture
+from oddl.methods.oddl.settings import ComponentSettings, component_defaults
 
 
 class DynamicOcmSettings(ComponentSettings):

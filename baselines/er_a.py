@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from baselines.augment import AugmentationSettings, augment, crop_and_flip
-from baselines.reservoir import Replay, ReplaySettings
+from .augment import AugmentationSettings, augment, crop_and_flip
+from .reservoir import Replay, ReplaySettings
 
 
 class AugmentedSettings(ReplaySettings, AugmentationSettings):

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.augment import AugmentationSettings, augment, crop_and_flip
-from baselines.passes import forward_apart
-from baselines.settings import RehearsalSettings
-from oddl.learner import Learner
-from oddl.memory import Reservoir
-from oddl.nets import MLP, Classifier
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Reservoir
+from oddl.learning.nets import MLP, Classifier
+
+from .augment import AugmentationSettings, augment, crop_and_flip
+from .passes import forward_apart
+from .settings import RehearsalSettings
 
 LR = {"cifar10": 0.1, "cifar100": 0.01, "miniimagenet": 0.1}
 AUGMENTED_LR = {"cifar10": 0.01, "cifar100": 0.1, "miniimagenet": 0.01}

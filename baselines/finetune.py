@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import Tensor
 
-from oddl.learner import Learner
-from oddl.settings import Settings
+from oddl.base.settings import Settings
+from oddl.learning.learner import Learner
 
 GMED_LR = {"cifar10": 0.1, "cifar100": 0.03, "miniimagenet": 0.1}
 

@@ -8,10 +8,11 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.augment import AugmentationSettings, augment, crop_and_flip, is_photographs
-from baselines.balanced import GreedyMemory
-from oddl.errors import UserError
-from oddl.learner import Learner
+from oddl.base.errors import UserError
+from oddl.learning.learner import Learner
+
+from .augment import AugmentationSettings, augment, crop_and_flip, is_photographs
+from .balanced import GreedyMemory
 
 MOMENTUM, WEIGHT_DECAY, LARGEST_GRADIENT_NORM = 0.9, 1e-6, 10
 WARM_UP_RATE, LOWEST_RATE = 0.1, 0.01  # as shares of `lr`

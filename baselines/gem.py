@@ -12,10 +12,11 @@ from scipy.optimize import nnls
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.settings import IteratedSettings, optimiser_defaults
-from oddl.errors import UserError
-from oddl.learner import Learner
-from oddl.memory import Memory
+from oddl.base.errors import UserError
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Memory
+
+from .settings import IteratedSettings, optimiser_defaults
 
 RIDGE = 1e-3  # keeps the quadratic programme strictly convex
 

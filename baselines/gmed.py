@@ -10,9 +10,9 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.er_a import AugmentedSettings, Augmenting
-from baselines.mir import CandidateSettings, InterferedReplay
-from baselines.reservoir import Replay, ReplaySettings
+from .er_a import AugmentedSettings, Augmenting
+from .mir import CandidateSettings, InterferedReplay
+from .reservoir import Replay, ReplaySettings
 
 STRIDE_AND_LOSS_WEIGHT = {
     "mnist": (5.0, 0.01),

@@ -4,9 +4,10 @@ from typing import Any
 
 from torch import Tensor
 
-from baselines.settings import RehearsalSettings, optimiser_defaults
-from oddl.gss import GradientMemory
-from oddl.learner import Learner
+from oddl.learning.gss import GradientMemory
+from oddl.learning.learner import Learner
+
+from .settings import RehearsalSettings, optimiser_defaults
 
 
 class Gss(Learner[RehearsalSettings]):

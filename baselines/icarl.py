@@ -13,11 +13,12 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.passes import forward_apart
-from baselines.settings import IteratedSettings, optimiser_defaults
-from oddl.errors import UserError
-from oddl.learner import Learner
-from oddl.memory import Memory
+from oddl.base.errors import UserError
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Memory
+
+from .passes import forward_apart
+from .settings import IteratedSettings, optimiser_defaults
 
 
 class IcarlSettings(IteratedSettings):

@@ -1,6 +1,6 @@
 """iid-online: fine-tuning on the same samples in random order, so with nothing to forget."""
 
-from baselines.finetune import Finetune
+from .finetune import Finetune
 
 
 class IidOnline(Finetune):

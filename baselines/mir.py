@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from baselines.reservoir import Replay, ReplaySettings
+from .reservoir import Replay, ReplaySettings
 
 
 class CandidateSettings(ReplaySettings):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from oddl.nets import MLP, Classifier
+from oddl.learning.nets import MLP, Classifier
 
 
 def forward_apart(net: Classifier, *batches: Tensor) -> Sequence[Tensor]:

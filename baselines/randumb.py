@@ -7,8 +7,8 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from baselines.augment import is_photographs
-from baselines.slda import Discriminant, LdaSettings
+from .augment import is_photographs
+from .slda import Discriminant, LdaSettings
 
 PIXEL_DEVIATION = {"cifar10": 0.25, "cifar100": 0.27, "miniimagenet": 0.28}
 

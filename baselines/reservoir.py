@@ -6,13 +6,14 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from baselines.finetune import Finetune
-from oddl.learner import Learner
-from oddl.memory import Reservoir
-from oddl.method.settings import OddlSettings
-from oddl.method.settings import defaults as oddl_defaults
-from oddl.optim import Optimizer
-from oddl.settings import Settings
+from oddl.base.settings import Settings
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Reservoir
+from oddl.learning.optim import Optimizer
+from oddl.methods.oddl.settings import OddlSettings
+from oddl.methods.oddl.settings import defaults as oddl_defaults
+
+from .finetune import Finetune
 
 STREAM_BATCH = 10
 

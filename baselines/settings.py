@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from baselines.reservoir import Replay
-from oddl.settings import Settings
+from oddl.base.settings import Settings
+
+from .reservoir import Replay
 
 
 class IteratedSettings(Settings):

@@ -11,9 +11,9 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from oddl.learner import Learner
-from oddl.memory import Memory
-from oddl.settings import Settings
+from oddl.base.settings import Settings
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Memory
 
 # Each addition reads the whole D×D matrix, so samples wait in the memory until there are this many.
 WAITING_ROOM = 500

@@ -9,11 +9,11 @@ from typing import Any
 
 from benchmarks.page import refresh_page
 from benchmarks.race import WORKS, Work, measure, summary
-from oddl.environment import describe
-from oddl.errors import exit_on_user_error
-from oddl.files import write_atomically
-from oddl.names import match_name
-from oddl.state import CPU
+from oddl.base.errors import exit_on_user_error
+from oddl.base.files import write_atomically
+from oddl.base.names import match_name
+from oddl.base.state import CPU
+from oddl.training.environment import describe
 
 
 def show(name: str, work: Work, results: dict[str, Any]) -> None:

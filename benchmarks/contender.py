@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from oddl.data import load_dataset
-from oddl.environment import prepare_process
-from oddl.learner import Setup
-from oddl.runs import Run, define_run
+from oddl.learning.learner import Setup
 from oddl.streams import Stream, build_stream
+from oddl.training.environment import prepare_process
+from oddl.training.runs import Run, define_run
 
 SLICES = 50  # per pass over the stream
 PRECISIONS = ("float32", "bfloat16")  # as a contender: the suite's replay in that precision

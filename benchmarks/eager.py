@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.models.resnet import BasicBlock
 
-from oddl.runs import Run
 from oddl.streams import Stream
+from oddl.training.runs import Run
 
 REPLAY_BATCH = 10
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from benchmarks.contender import PRECISIONS
 from benchmarks.race import WORKS
-from oddl.errors import UserError
-from oddl.files import write_atomically
-from oddl.protocols import BENCHMARKS
+from oddl.base.errors import UserError
+from oddl.base.files import write_atomically
+from oddl.streams.protocols import BENCHMARKS
 
 NAMES = {
     "eager": "plain PyTorch replay",

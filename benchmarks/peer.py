@@ -10,8 +10,8 @@ from avalanche.training.storage_policy import ReservoirSamplingBuffer
 from torch import Tensor
 
 from benchmarks.eager import REPLAY_BATCH, plain_network
-from oddl.runs import Run
 from oddl.streams import Stream
+from oddl.training.runs import Run
 
 
 class AvalancheReplay:

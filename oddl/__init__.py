@@ -5,16 +5,19 @@ line and the report do not wait for PyTorch.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from oddl import moves
+
 if TYPE_CHECKING:
-    from oddl.errors import UserError
-    from oddl.learner import Learner
-    from oddl.memory import Memory, Reservoir
-    from oddl.model import Model
-    from oddl.records import read_record
-    from oddl.settings import AddedLater, Settings
-    from oddl.state import Growing, Stateful
+    from oddl.base.errors import UserError
+    from oddl.base.settings import AddedLater, Settings
+    from oddl.base.state import Growing, Stateful
+    from oddl.learning.learner import Learner
+    from oddl.learning.memory import Memory, Reservoir
+    from oddl.results.records import read_record
+    from oddl.training.model import Model
 
 __all__ = [
     "AddedLater",
@@ -30,20 +33,24 @@ __all__ = [
 ]
 
 _MODULES = {
-    "AddedLater": "settings",
-    "Growing": "state",
-    "Learner": "learner",
-    "Memory": "memory",
-    "Model": "model",
-    "Reservoir": "memory",
-    "Settings": "settings",
-    "Stateful": "state",
-    "UserError": "errors",
-    "read_record": "records",
+    "AddedLater": "base.settings",
+    "Growing": "base.state",
+    "Learner": "learning.learner",
+    "Memory": "learning.memory",
+    "Model": "training.model",
+    "Reservoir": "learning.memory",
+    "Settings": "base.settings",
+    "Stateful": "base.state",
+    "UserError": "base.errors",
+    "read_record": "results.records",
 }
+
+sys.meta_path.insert(0, moves.Importer())
 
 
 def __getattr__(name: str) -> Any:
+    if f"oddl.{name}" in moves.MOVED:
+        return importlib.import_module(f"oddl.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'oddl' has no attribute {name!r}")
     return getattr(importlib.import_module(f"oddl.{_MODULES[name]}"), name)

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from oddl.errors import exit_on_user_error
+from oddl.base.errors import exit_on_user_error
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from helpers import CHECKOUT
 from benchmarks.contender import PRECISIONS, SLICES, Contender, Slice
 from benchmarks.page import refresh_page
 from benchmarks.race import Work, measure, summary
-from oddl.errors import UserError
+from oddl.base.errors import UserError
 
 
 def test_every_contender_does_the_same_steps():

@@ -13,12 +13,12 @@ import torch
 from helpers import CHECKOUT
 
 import oddl
-from oddl.contract import Subject
-from oddl.loop import train
-from oddl.records import read_extra
-from oddl.registry import METHODS
-from oddl.runs import run_behind
+from oddl.methods.registry import METHODS
+from oddl.results.records import read_extra
 from oddl.suite.store import Store
+from oddl.training.contract import Subject
+from oddl.training.loop import train
+from oddl.training.runs import run_behind
 
 FORMAT_1 = Path(__file__).parent / "formats" / "1"
 

@@ -4,10 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from oddl import contract
-from oddl.environment import prepare_process
-from oddl.errors import UserError
-from oddl.registry import find_method
+from oddl.base.errors import UserError
+from oddl.methods.registry import find_method
+from oddl.training import contract
+from oddl.training.environment import prepare_process
 
 
 def main(method: str) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from oddl.base.settings import BaseSettings, Settings
 from oddl.commands.terminal import print_columns
-from oddl.protocols import BENCHMARKS, PROTOCOLS
-from oddl.registry import METHODS, find_method
-from oddl.runs import BUILT_IN, SCALE_PRESETS, Run, define_run
-from oddl.settings import BaseSettings, Settings
+from oddl.methods.registry import METHODS, find_method
+from oddl.streams.protocols import BENCHMARKS, PROTOCOLS
+from oddl.training.runs import BUILT_IN, SCALE_PRESETS, Run, define_run
 
 
 def main(method: str | None, benchmark: str) -> None:

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from oddl import records
+from oddl.base.errors import UserError
 from oddl.commands.terminal import key_values, print_columns, train_with_progress_bar
-from oddl.errors import UserError
-from oddl.runs import define_run
+from oddl.results import records
+from oddl.training.runs import define_run
 
 
 def main(

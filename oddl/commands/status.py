@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from oddl.base.errors import UserError
 from oddl.commands.terminal import key_values, print_columns
 from oddl.data import is_present
-from oddl.errors import UserError
-from oddl.records import Record
-from oddl.registry import is_own
-from oddl.runs import run_behind
+from oddl.methods.registry import is_own
+from oddl.results.records import Record
 from oddl.suite import packaged
 from oddl.suite.config import load_config, read_yaml
 from oddl.suite.costs import duration
-from oddl.suite.plan import Need, Plan, why_unavailable
+from oddl.suite.plan import NeededRun, Plan, why_unavailable
+from oddl.training.runs import run_behind
 
 
 def main(configfile: Path | None, overrides: list[str]) -> None:
@@ -37,11 +37,11 @@ def _whereabouts(dataset: str) -> str:
     return f"absent. {why_unavailable(dataset) or 'It will be downloaded.'}"
 
 
-def _cost(plan: Plan, needs: list[Need]) -> str:
+def _cost(plan: Plan, needs: list[NeededRun]) -> str:
     return duration(sum(map(plan.seconds, needs)))
 
 
-def _print_by_benchmark(plan: Plan, missing: list[Need]) -> None:
+def _print_by_benchmark(plan: Plan, missing: list[NeededRun]) -> None:
     runs = [need.run for need in plan.needs.values()]
     stored = Counter(run.benchmark.name for run in runs if plan.store.has_record(run))
     rows: list[tuple[object, ...]] = [("benchmark", "stored", "missing", "core time")]
@@ -52,7 +52,7 @@ def _print_by_benchmark(plan: Plan, missing: list[Need]) -> None:
     print_columns(rows)
 
 
-def _print_by_experiment(plan: Plan, missing: list[Need]) -> None:
+def _print_by_experiment(plan: Plan, missing: list[NeededRun]) -> None:
     lacking = defaultdict(list)
     for need in missing:
         for name in sorted(need.experiments):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from oddl.environment import choose_device, prepare_process
-from oddl.errors import UserError
-from oddl.loop import train
-from oddl.records import Record
-from oddl.runs import Run
+from oddl.base.errors import UserError
+from oddl.results.records import Record
+from oddl.training.environment import choose_device, prepare_process
+from oddl.training.loop import train
+from oddl.training.runs import Run
 
 
 def key_values(pairs: Iterable[str]) -> dict[str, str]:

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
+from oddl.base.errors import UserError
 from oddl.commands.terminal import train_with_progress_bar
-from oddl.errors import UserError
-from oddl.records import Record, read_record
-from oddl.runs import run_behind
+from oddl.results.records import Record, read_record
+from oddl.training.runs import run_behind
 
 # Elsewhere rounding differs and training amplifies that, up to about the spread between seeds.
 TOLERATED_POINTS = {"mlp": 2.0, "slim-resnet": 5.0, "resnet": 5.0}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.dataset import ROWS_AT_ONCE
-from oddl.errors import UserError
 
 _MOST_USUAL_CHANNELS = 4
 _OVERSHOOT = 1e-3  # what rounding errors may add to a range

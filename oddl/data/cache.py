@@ -16,10 +16,10 @@ import numpy as np
 import PIL
 import torch
 
+from oddl.base.errors import UserError
+from oddl.base.files import atomic_file
 from oddl.data.dataset import Dataset, Split, joint_fingerprint
 from oddl.data.npz import read_member
-from oddl.errors import UserError
-from oddl.files import atomic_file
 
 _REVISION = 1  # raise it when a reader starts to give other pixels, labels or notes
 

@@ -8,11 +8,11 @@ from typing import IO
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.dataset import Dataset, Labelled, Split, canonical_split
 from oddl.data.disk import is_there, reading
 from oddl.data.limits import check_size
 from oddl.data.pickles import read_pickle
-from oddl.errors import UserError
 
 _PIXELS = 3 * 32 * 32
 _CIFAR10_CLASSES = "airplane automobile bird cat deer dog frog horse ship truck"

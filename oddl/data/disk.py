@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from oddl.base.errors import UserError
 from oddl.data.limits import check_size
-from oddl.errors import UserError
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "icon\r"}
 _COARSEST_CLOCK_SECONDS = 2

@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 from tqdm import tqdm
 
-from oddl.errors import UserError
-from oddl.files import atomic_file
+from oddl.base.errors import UserError
+from oddl.base.files import atomic_file
 
 _TIMEOUT_SECONDS = 20.0
 _SLOWEST_BYTES_PER_SECOND = 10_000  # a mirror that trickles has stalled too

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.dataset import Dataset, Labelled
 from oddl.data.disk import files_under, subfolders
 from oddl.data.images import common_shape, decode, is_image
 from oddl.data.labels import TEST_NAMES, assemble, number_classes
-from oddl.errors import UserError
 
 _TRAIN_NAMES = ("train", "training")
 _LAYOUT = "Arrange the images as train/CLASS/… and test/CLASS/…, or as CLASS/… alone."

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
+from oddl.base.errors import UserError
 from oddl.data.disk import reading
 from oddl.data.limits import check_size
-from oddl.errors import UserError
 
 Shape = tuple[int, int, int]  # height, width, channels
 

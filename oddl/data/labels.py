@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.dataset import Dataset, Labelled, canonical_split, image_digests, split_by_class
 from oddl.data.limits import MAX_CLASSES
-from oddl.errors import UserError
 
 TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # in order of preference
 _SPLIT_SEED = 0

@@ -4,7 +4,7 @@ import math
 import os
 from pathlib import Path
 
-from oddl.errors import UserError
+from oddl.base.errors import UserError
 
 MAX_CLASSES = 2**16  # a fingerprint gives the label two bytes
 _DEFAULT_GB = 2.0

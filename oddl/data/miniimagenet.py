@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from oddl.base.errors import UserError
 from oddl.data.arrays import as_pixels, channels_last
 from oddl.data.dataset import Dataset, Labelled, split_by_class
 from oddl.data.disk import is_there, reading
@@ -20,7 +21,6 @@ from oddl.data.images import decode, fit
 from oddl.data.labels import check_splittable
 from oddl.data.limits import MAX_CLASSES, check_size
 from oddl.data.pickles import read_pickle
-from oddl.errors import UserError
 
 FOLDERS, TABLES, PICKLES = "{}", "{}.csv", "mini-imagenet-cache-{}.pkl"
 _PARTS = (("train",), ("val", "validation"), ("test",))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.dataset import Dataset, Labelled, canonical_split, split_by_class
 from oddl.data.disk import is_there, reading
 from oddl.data.limits import check_size
-from oddl.errors import UserError
 
 DIGITS = tuple("0123456789")
 _IDX_NAMES = (

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.arrays import as_pixels, channels_last, label_names
 from oddl.data.dataset import Dataset, Labelled
 from oddl.data.disk import reading
 from oddl.data.labels import TEST_NAMES, assemble, number_classes
 from oddl.data.limits import check_size
-from oddl.errors import UserError
 
 _SPELLINGS = (("x_{}", "y_{}"), ("{}_x", "{}_y"), ("{}_images", "{}_labels"))
 _UNSPLIT = (("x", "y"), ("images", "labels"))

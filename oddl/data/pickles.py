@@ -11,8 +11,8 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
+from oddl.base.errors import UserError
 from oddl.data.disk import reading
-from oddl.errors import UserError
 
 
 def read_pickle(file: IO[bytes], name: Path | str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import functools
 import os
 from pathlib import Path
 
+from oddl.base.errors import DataUnavailable, UserError
 from oddl.data import cache
 from oddl.data.builtin import BUILT_IN, Copy
 from oddl.data.dataset import Dataset
@@ -12,7 +13,6 @@ from oddl.data.disk import is_there, stamp
 from oddl.data.download import fetch, is_offline
 from oddl.data.folders import read_folder
 from oddl.data.npz import read_npz
-from oddl.errors import DataUnavailable, UserError
 
 DATASETS = tuple(BUILT_IN)
 

@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from oddl import theory
-from oddl.evaluation import predictions
-from oddl.learner import Learner, Mixture
-from oddl.nets import MLP
+from oddl.learning.learner import Learner, Mixture
+from oddl.learning.nets import MLP
+from oddl.probes import theory
 from oddl.probes.probe import CurveProbe, sample_size
 from oddl.probes.reference import train_reference
 from oddl.probes.sources import Generative, MemoryHistory, stored_samples
 from oddl.streams import Stream
+from oddl.training.evaluation import predictions
 
 MOST_CONSTANTS = 20  # the pairs to search grow with the square of this
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from oddl import theory
-from oddl.errors import UserError
-from oddl.learner import Learner, Mixture
+from oddl.base.errors import UserError
+from oddl.learning.learner import Learner, Mixture
+from oddl.probes import theory
 from oddl.probes.probe import DIGITS, Probe, sample_size
 from oddl.probes.sources import MemoryHistory
 from oddl.streams import Stream

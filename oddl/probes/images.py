@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from oddl.errors import UserError
-from oddl.learner import Learner
-from oddl.method.mixture import VaeMixture
+from oddl.base.errors import UserError
+from oddl.learning.learner import Learner
+from oddl.methods.oddl.mixture import VaeMixture
 from oddl.probes.probe import Probe
 from oddl.streams import Samples, Stream
 

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from oddl.errors import UserError
-from oddl.learner import Learner
-from oddl.loop import Watcher, has_diverged
-from oddl.randomness import generator_for
+from oddl.base.errors import UserError
+from oddl.base.randomness import generator_for
+from oddl.learning.learner import Learner
 from oddl.streams import Stream
+from oddl.training.loop import Watcher, has_diverged
 
 DIGITS = 4
 FEWEST_POINTS = 3

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from oddl.fast.process import denormals_flushed
-from oddl.nets import MLP
-from oddl.optim import Adam, Work
-from oddl.randomness import borrowed_globals
+from oddl.base.randomness import borrowed_globals
+from oddl.learning.kernels.process import denormals_flushed
+from oddl.learning.nets import MLP
+from oddl.learning.optim import Adam, Work
 from oddl.streams import Stream
 
 HIDDEN = 128

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from oddl import theory
-from oddl.evaluation import predictions
-from oddl.learner import Learner
+from oddl.learning.learner import Learner
+from oddl.probes import theory
 from oddl.probes.probe import CurveProbe, sample_size
 from oddl.probes.sources import stored_samples
 from oddl.streams import Stream
+from oddl.training.evaluation import predictions
 
 
 class RiskProbe(CurveProbe):

@@ -5,9 +5,9 @@ from typing import Any, Protocol, runtime_checkable
 import torch
 from torch import Tensor
 
-from oddl.errors import UserError
-from oddl.learner import Learner
-from oddl.state import Stateful
+from oddl.base.errors import UserError
+from oddl.base.state import Stateful
+from oddl.learning.learner import Learner
 
 # A mixture adds a point to one of these traces whenever a component is done with its memory.
 HANDOVER_TRACES = ("components", "initial_stage_end")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from oddl.errors import UserError
-from oddl.names import match_name
+from oddl.base.errors import UserError
+from oddl.base.names import match_name
 from oddl.report.build import write_experiment
-from oddl.report.study import Study
-from oddl.suite.manifest import Manifest
+from oddl.report.loading import SuiteResults
+from oddl.results.manifest import Manifest
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     options = parser.parse_args(arguments)
     try:
-        study = Study(_read_manifest(options.manifest))
+        study = SuiteResults(_read_manifest(options.manifest))
         valid = [*study.manifest.experiments, "report", "readme"]
         names = [
             name if name in valid else match_name(name, valid, "output") for name in options.names
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _write(study: Study, name: str) -> None:
+def _write(study: SuiteResults, name: str) -> None:
     if name == "report":
         from oddl.report.page import write_report
 

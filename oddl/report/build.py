@@ -4,23 +4,23 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from oddl.files import write_atomically
-from oddl.names import match_name
+from oddl.base.files import write_atomically
+from oddl.base.names import match_name
 from oddl.report import VIEWS
 from oddl.report.formats.csv import to_csv
 from oddl.report.formats.latex import to_latex
 from oddl.report.formats.markdown import to_markdown
-from oddl.report.study import Study
+from oddl.report.loading import SuiteResults
 from oddl.report.table import Table
 
 TABLE_FORMATS = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
 
 
-def build_table(study: Study, name: str) -> Table:
+def build_table(study: SuiteResults, name: str) -> Table:
     return _view(study, name)(study.topic(name))
 
 
-def write_experiment(study: Study, name: str) -> None:
+def write_experiment(study: SuiteResults, name: str) -> None:
     paths = study.manifest.outputs(name)
     if study.manifest.experiments[name].kind == "table":
         table = build_table(study, name)
@@ -32,7 +32,7 @@ def write_experiment(study: Study, name: str) -> None:
         write_figure(_view(study, name), study.topic(name), paths)
 
 
-def _view(study: Study, name: str) -> Callable[..., Any]:
+def _view(study: SuiteResults, name: str) -> Callable[..., Any]:
     experiment = study.manifest.experiments[name]
     views = VIEWS[experiment.kind]
     view = match_name(experiment.view, views, f"{experiment.kind} view")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs, group_by
-from oddl.report.study import Study
 from oddl.report.table import Entry, Header, Section
 from oddl.report.wording import corrupt_note, duration, listed
-from oddl.suite.manifest import Slot
+from oddl.results.manifest import SeedFiles
 
 UNTRAINED = "Not trained yet."
 OPTIONAL = "Optional: the full suite leaves it out."
@@ -21,10 +21,10 @@ class Coverage:
     notes: list[str]
 
 
-def coverage(study: Study) -> Coverage:
+def coverage(study: SuiteResults) -> Coverage:
     cells = [runs for name in study.manifest.experiments for runs in study.cells(name)]
     # A run that several experiments share counts once, and is optional only if all say so.
-    missing: dict[Path, tuple[Runs, Slot]] = {}
+    missing: dict[Path, tuple[Runs, SeedFiles]] = {}
     for runs in sorted(cells, key=lambda runs: runs.cell.optional):
         for slot in runs.missing:
             missing.setdefault(slot.record, (runs, slot))
@@ -39,8 +39,8 @@ def coverage(study: Study) -> Coverage:
     )
 
 
-def _by_reason(missing: list[tuple[Runs, Slot]]) -> Section:
-    def key(item: tuple[Runs, Slot]) -> tuple[str, str]:
+def _by_reason(missing: list[tuple[Runs, SeedFiles]]) -> Section:
+    def key(item: tuple[Runs, SeedFiles]) -> tuple[str, str]:
         cell = item[0].cell
         return cell.benchmark_label, OPTIONAL if cell.optional else cell.unavailable or UNTRAINED
 
@@ -60,7 +60,7 @@ def _by_reason(missing: list[tuple[Runs, Slot]]) -> Section:
     return Section("By benchmark", headers, rows)
 
 
-def _by_experiment(study: Study) -> Section:
+def _by_experiment(study: SuiteResults) -> Section:
     rows = []
     for name in study.manifest.experiments:
         cells = study.cells(name)
@@ -78,7 +78,7 @@ def _by_experiment(study: Study) -> Section:
     return Section("By experiment", headers, rows, "Experiments share runs, so these rows overlap.")
 
 
-def _cost(slots: list[Slot]) -> str:
+def _cost(slots: list[SeedFiles]) -> str:
     seconds = sum(slot.estimated_seconds for slot in slots)
     return duration(seconds) if seconds else "unknown"
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import jinja2
 
-from oddl.errors import UserError
-from oddl.files import write_atomically
+from oddl.base.errors import UserError
+from oddl.base.files import write_atomically
 from oddl.report.build import build_table, write_experiment
 from oddl.report.claims.catalogue import judge_claims
 from oddl.report.claims.verdicts import METHOD, Verdict, tally
 from oddl.report.coverage import coverage
+from oddl.report.loading import SuiteResults
 from oddl.report.published import REPRODUCTION_RULE
-from oddl.report.study import Study
 
 CAPTIONS = {
     "threshold": "The mixture grows when the smallest discrepancy reaches λ, so a larger λ "
@@ -43,7 +43,7 @@ CAPTIONS = {
 }
 
 
-def write_report(study: Study) -> None:
+def write_report(study: SuiteResults) -> None:
     experiments = study.manifest.experiments
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("oddl.report"),
@@ -89,7 +89,7 @@ def write_report(study: Study) -> None:
     write_atomically(study.manifest.report, page)
 
 
-def _embedded(study: Study, name: str) -> str:
+def _embedded(study: SuiteResults, name: str) -> str:
     png: Path = next(path for path in study.manifest.outputs(name) if path.suffix == ".png")
     if not png.exists():
         write_experiment(study, name)

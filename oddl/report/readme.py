@@ -3,20 +3,20 @@
 import re
 from pathlib import Path
 
-from oddl.errors import UserError
-from oddl.files import write_atomically
-from oddl.names import match_name
+from oddl.base.errors import UserError
+from oddl.base.files import write_atomically
+from oddl.base.names import match_name
 from oddl.report import VIEWS
 from oddl.report.build import build_table
 from oddl.report.formats.markdown import escape, markdown_body
-from oddl.report.study import Study
+from oddl.report.loading import SuiteResults
 from oddl.report.wording import NOT_RUN
 
 # A marker counts only on a line of its own, so that prose can mention one.
 MARKER = re.compile(r"^<!-- (headline|table:\S+):(start|end) -->[ \t]*(?=\r?$)", re.MULTILINE)
 
 
-def refresh_documents(study: Study, root: Path) -> None:
+def refresh_documents(study: SuiteResults, root: Path) -> None:
     paths = [
         path for path in (root / "README.md", *sorted(root.glob("docs/*.md"))) if path.exists()
     ]
@@ -37,7 +37,7 @@ def _read(path: Path) -> str:
         raise UserError(f"Cannot read {path}: {error}.") from error
 
 
-def _refreshed(study: Study, path: Path, text: str) -> str:
+def _refreshed(study: SuiteResults, path: Path, text: str) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     pieces, position = [], 0
     markers = MARKER.finditer(text)
@@ -51,7 +51,7 @@ def _refreshed(study: Study, path: Path, text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _block(study: Study, path: Path, marker: str) -> str:
+def _block(study: SuiteResults, path: Path, marker: str) -> str:
     name = "accuracy" if marker == "headline" else marker.removeprefix("table:")
     tables = [n for n, e in study.manifest.experiments.items() if e.kind == "table"]
     if name not in tables and name in VIEWS["table"]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from oddl.records import Record
 from oddl.report.probes import Probe
 from oddl.report.stats import Sample
 from oddl.report.wording import setting_text
-from oddl.suite.manifest import Cell, Slot
+from oddl.results.manifest import Cell, SeedFiles
+from oddl.results.records import Record
 
 ProbeT = TypeVar("ProbeT", bound=Probe)
 Item = TypeVar("Item")
@@ -20,7 +20,7 @@ class Runs:
     cell: Cell
     finished: list[Record] = field(default_factory=list)
     diverged: list[Record] = field(default_factory=list)
-    missing: list[Slot] = field(default_factory=list)
+    missing: list[SeedFiles] = field(default_factory=list)
     corrupt: list[str] = field(default_factory=list)  # records, by file name
     probes: list[tuple[Record, Probe]] = field(default_factory=list)
     corrupt_probes: list[str] = field(default_factory=list)

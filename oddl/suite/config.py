@@ -18,11 +18,11 @@ from pydantic import (
     model_validator,
 )
 
-from oddl.errors import UserError
-from oddl.names import match_name
+from oddl.base.errors import UserError
+from oddl.base.names import match_name
 from oddl.report import VIEWS
+from oddl.results.manifest import Experiment, Manifest
 from oddl.suite import suite_folder
-from oddl.suite.manifest import Experiment, Manifest
 
 PACKAGED_FILES = ("experiments.yaml", "tuning.yaml")
 RESERVED_TARGETS = ("all", "report", "readme", "tune", "train", "page")

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Any
 
-from oddl.records import Record
-from oddl.registry import METHODS
-from oddl.runs import Run
+from oddl.methods.registry import METHODS
+from oddl.results.records import Record
+from oddl.training.runs import Run
 
 TRAINING_IMAGES = {"mnist": 60_000, "cifar10": 50_000, "cifar100": 50_000, "miniimagenet": 48_000}
 SECONDS_PER_PASS = {"mlp": 5e-5, "slim-resnet": 6e-3, "resnet": 5e-2}  # forward and backward

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from oddl.protocols import find_benchmark
-from oddl.registry import is_own
+from oddl.methods.registry import is_own
+from oddl.streams.protocols import find_benchmark
 from oddl.suite.config import Config, Grid, OwnMethod
 
 TABLES_WITH_OWN_ROWS = ("accuracy", "same-protocol")

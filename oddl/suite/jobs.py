@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from oddl.moves import former_names
+
 if TYPE_CHECKING:
-    from oddl.suite.plan import Need, Plan
+    from oddl.suite.plan import NeededRun, Plan
 
 SHORTEST_JOB_SECONDS, LONGEST_SHARED_JOB_SECONDS = 20, 120
 JOBS_PER_CORE = 3
 
 
-class Order(BaseModel):
+class TrainingRequest(BaseModel):
     name: str
     method: str
     benchmark: str
@@ -29,7 +31,7 @@ class Order(BaseModel):
 
 
 class Job(BaseModel):
-    orders: list[Order]
+    orders: list[TrainingRequest]
     seconds: float
     memory_mb: int
     alone: bool
@@ -59,7 +61,7 @@ def read_job(path: Path) -> Job:
     return Job.model_validate_json(path.read_bytes())
 
 
-def pack(plan: "Plan", needs: list["Need"], cores: int) -> Iterator[Job]:
+def pack(plan: "Plan", needs: list["NeededRun"], cores: int) -> Iterator[Job]:
     from oddl.suite.costs import memory_mb
 
     seconds = {need.run.name: plan.seconds(need) for need in needs}
@@ -78,12 +80,12 @@ def pack(plan: "Plan", needs: list["Need"], cores: int) -> Iterator[Job]:
     yield from open_jobs.values()
 
 
-def _order(plan: "Plan", need: "Need") -> Order:
+def _order(plan: "Plan", need: "NeededRun") -> TrainingRequest:
     run = need.run
     extras = {probe: plan.store.extra_path(run, probe) for probe in sorted(need.probes)}
     # The probes' state is in the checkpoint, so they are in its name.
     stem = "+".join([run.name, *(path.parents[2].name for path in extras.values())])
-    return Order(
+    return TrainingRequest(
         name=run.name,
         method=run.method.name,
         benchmark=run.benchmark.name,
@@ -93,3 +95,6 @@ def _order(plan: "Plan", need: "Need") -> Order:
         extras=extras,
         checkpoint=plan.config.work / "checkpoints" / f"{stem}.checkpoint",
     )
+
+
+__getattr__ = former_names(__name__)

@@ -6,20 +6,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from oddl.base.errors import DataUnavailable, UserError
+from oddl.base.names import match_name
+from oddl.base.settings import Execution, Settings, StreamSettings, with_known_keys
 from oddl.data import can_download, how_to_get, is_present
-from oddl.errors import DataUnavailable, UserError
-from oddl.names import match_name
+from oddl.methods.registry import method_name
+from oddl.moves import former_names
 from oddl.probes import PROBES
-from oddl.protocols import Benchmark, find_benchmark
-from oddl.records import DataProfile
-from oddl.registry import method_name
-from oddl.runs import BUILT_IN, Run, define_run, profile_data
-from oddl.settings import Execution, Settings, StreamSettings, with_known_keys
+from oddl.results.manifest import Cell, Manifest, SeedFiles
+from oddl.results.records import DataProfile
+from oddl.streams.protocols import Benchmark, find_benchmark
 from oddl.suite import grids
 from oddl.suite.config import Config, Grid
 from oddl.suite.costs import Estimator
-from oddl.suite.manifest import Cell, Manifest, Slot
 from oddl.suite.store import Store
+from oddl.training.runs import BUILT_IN, Run, define_run, profile_data
 
 COMMON_SETTINGS = [*StreamSettings.model_fields, *Settings.model_fields, *Execution.model_fields]
 SMALLEST_MEMORY = 10  # in a scaled suite: one sample per digit
@@ -27,7 +28,7 @@ HARMLESS_SETTINGS = {"precision", "checkpoint_seconds"}  # the paper's scale sur
 
 
 @dataclass
-class Need:
+class NeededRun:
     """A run, with all that the experiments want of it."""
 
     run: Run
@@ -43,7 +44,7 @@ class Plan:
         self.estimator = Estimator(self.store.records.values())
         self.common = with_known_keys(config.settings, COMMON_SETTINGS)
         self.benchmark_labels = grids.own_benchmarks(config)
-        self.needs: dict[str, Need] = {}
+        self.needs: dict[str, NeededRun] = {}
         self.profiles: dict[str, DataProfile] = {}
         self.manifest: Manifest = config.outline()
         self.manifest.scale_note = self._scale_note()
@@ -57,7 +58,7 @@ class Plan:
                     cell.method_label = label or cell.method_label
                     experiment.cells.append(cell)
 
-    def missing(self, experiments: Iterable[str]) -> list[Need]:
+    def missing(self, experiments: Iterable[str]) -> list[NeededRun]:
         """What these experiments lack, within the config's limits; `probes` holds only those
         still to be made."""
         wanted, missing = set(experiments), []
@@ -71,7 +72,7 @@ class Plan:
                 missing.append(replace(need, probes=probes))
         return missing
 
-    def seconds(self, need: Need) -> float:
+    def seconds(self, need: NeededRun) -> float:
         probing = sum(PROBES[probe].estimated_seconds for probe in need.probes)
         return self.estimator.seconds(need.run, probing)
 
@@ -101,11 +102,11 @@ class Plan:
         # A small suite leaves out what is optional at full scale.
         trainable = in_scale and not (scale and cell.optional)
         for seed in grids.seeds_of(grid, self.config):
-            need = Need(replace(run, seed=seed), set(probes))
+            need = NeededRun(replace(run, seed=seed), set(probes))
             extras = {probe: self.store.extra_path(need.run, probe) for probe in probes}
             record, seconds = self.store.record_path(need.run), round(self.seconds(need))
             cell.slots.append(
-                Slot(seed=seed, record=record, extras=extras, estimated_seconds=seconds)
+                SeedFiles(seed=seed, record=record, extras=extras, estimated_seconds=seconds)
             )
             if trainable:
                 need = self.needs.setdefault(need.run.name, need)
@@ -185,3 +186,6 @@ def _never_downloaded(dataset: str) -> str | None:
 
 def _obtainable(dataset: str) -> bool:
     return is_present(dataset) or can_download(dataset)
+
+
+__getattr__ = former_names(__name__)

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import oddl.report
-from oddl.errors import DataUnavailable, UserError, exit_on_user_error
-from oddl.files import write_atomically
+from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error
+from oddl.base.files import write_atomically
 from oddl.suite.config import load_config
 from oddl.suite.jobs import Job, pack, read_job
 
 if TYPE_CHECKING:
-    from oddl.suite.plan import Need, Plan
+    from oddl.suite.plan import NeededRun, Plan
 
 
 class Session:
@@ -86,7 +86,7 @@ class Session:
     def _sources(self, name: str) -> set[str]:
         return {name, *self.config.experiments[name].reads} & set(self.config.built)
 
-    def _with_data(self, plan: "Plan", needs: list["Need"]) -> list["Need"]:
+    def _with_data(self, plan: "Plan", needs: list["NeededRun"]) -> list["NeededRun"]:
         """Download here, once: a cluster's nodes often have no network."""
         from oddl.data import how_to_get, is_present, load_dataset
         from oddl.suite.plan import why_unavailable

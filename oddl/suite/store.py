@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from oddl.errors import CorruptFile, UserError
+from oddl.base.errors import CorruptFile, UserError
 from oddl.probes import PROBES
-from oddl.records import DataProfile, Record, read_extra, read_record
-from oddl.runs import Run
+from oddl.results.records import DataProfile, Record, read_extra, read_record
+from oddl.training.runs import Run
 
 
 class Store:

@@ -12,15 +12,15 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from oddl import records
-from oddl.environment import choose_device, prepare_process
-from oddl.errors import CorruptFile, UserError, exit_on_user_error
-from oddl.files import set_aside
-from oddl.loop import train
+from oddl.base.errors import CorruptFile, UserError, exit_on_user_error
+from oddl.base.files import set_aside
 from oddl.probes import PROBES
-from oddl.runs import Run, define_run
-from oddl.suite.jobs import Order, read_job
+from oddl.results import records
+from oddl.suite.jobs import TrainingRequest, read_job
 from oddl.suite.store import read_named_record
+from oddl.training.environment import choose_device, prepare_process
+from oddl.training.loop import train
+from oddl.training.runs import Run, define_run
 
 SECONDS_BETWEEN_PROGRESS_LINES = 300
 
@@ -39,7 +39,7 @@ def main(job_file: str, device_name: str) -> None:
     sys.exit(1 if failures else 0)
 
 
-def carry_out(order: Order, device: torch.device) -> None:
+def carry_out(order: TrainingRequest, device: torch.device) -> None:
     run = define_run(order.method, order.benchmark, order.seed, order.settings)
     if run.name != order.name:
         raise UserError("its method or data changed after planning. Run the command again.")

@@ -4,8 +4,8 @@ import copy
 
 import torch
 
-from oddl.learner import Setup
-from oddl.registry import find_method
+from oddl.learning.learner import Setup
+from oddl.methods.registry import find_method
 
 GREY, COLOUR = (1, 4, 4), (3, 8, 8)
 

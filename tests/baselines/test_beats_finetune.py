@@ -2,9 +2,9 @@
 
 import pytest
 
-from oddl.loop import train
-from oddl.registry import METHODS
-from oddl.runs import define_run
+from oddl.methods.registry import METHODS
+from oddl.training.loop import train
+from oddl.training.runs import define_run
 
 STREAM = {
     "dataset": "mnist-5k",

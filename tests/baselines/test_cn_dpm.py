@@ -2,13 +2,13 @@ import math
 
 import pytest
 import torch
+from oddl.baselines.cn_dpm import CnDpm, assign, frozen_lateral, through
+from oddl.baselines.cn_dpm_nets import ReconstructionError
 
-from baselines import cn_dpm
-from baselines.cn_dpm import CnDpm, assign, frozen_lateral, through
-from baselines.cn_dpm_nets import ReconstructionError
-from oddl.learner import Setup
-from oddl.registry import find_method
-from oddl.runs import method_settings
+from oddl.baselines import cn_dpm
+from oddl.learning.learner import Setup
+from oddl.methods.registry import find_method
+from oddl.training.runs import method_settings
 
 SHAPE = (1, 6, 6)
 

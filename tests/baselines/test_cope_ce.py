@@ -1,7 +1,7 @@
 import pytest
 import torch
+from oddl.baselines.balanced import ClassReservoirs
 
-from baselines.balanced import ClassReservoirs
 from tests.baselines.small import feed, learner
 
 

@@ -2,9 +2,9 @@ import math
 
 import pytest
 import torch
+from oddl.baselines.curl import Curl, CurlNet, CurlSettings
 
-from baselines.curl import Curl, CurlNet, CurlSettings
-from oddl.learner import Setup
+from oddl.learning.learner import Setup
 
 SHAPE = (1, 2, 2)
 

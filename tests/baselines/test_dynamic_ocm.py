@@ -2,9 +2,9 @@ import math
 
 import pytest
 import torch
+from oddl.baselines.dynamic_ocm import DynamicOcm, DynamicOcmSettings, similarity
 
-from baselines.dynamic_ocm import DynamicOcm, DynamicOcmSettings, similarity
-from oddl.learner import Setup
+from oddl.learning.learner import Setup
 
 
 class PlainVae:

@@ -1,7 +1,7 @@
 import torch
+from oddl.baselines.augment import AugmentationSettings, augment
 from torch.nn.functional import cross_entropy, pad
 
-from baselines.augment import AugmentationSettings, augment
 from tests.baselines.small import assert_same_net, batch, feed, learner, stepped
 
 

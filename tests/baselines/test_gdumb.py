@@ -1,8 +1,8 @@
 import pytest
 import torch
+from oddl.baselines.gdumb import cutmix, rate_in_epoch
 from torch.nn.utils import parameters_to_vector
 
-from baselines.gdumb import cutmix, rate_in_epoch
 from tests.baselines.small import batch, feed, learner
 
 

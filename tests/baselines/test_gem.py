@@ -1,10 +1,10 @@
 import pytest
 import torch
+from oddl.baselines.gem import RIDGE, project
 from torch.nn.functional import cross_entropy
 from torch.nn.utils import parameters_to_vector
 
-from baselines.gem import RIDGE, project
-from oddl.errors import UserError
+from oddl.base.errors import UserError
 from tests.baselines.small import batch, feed, learner
 
 

@@ -1,7 +1,7 @@
 import torch
+from oddl.baselines.icarl import herd
 from torch.nn.functional import cross_entropy
 
-from baselines.icarl import herd
 from tests.baselines.small import batch, feed, learner
 
 

@@ -1,7 +1,7 @@
-from oddl.contract import SHAPES, write_toy_data
-from oddl.loop import Training
-from oddl.runs import define_run
-from oddl.state import CPU
+from oddl.base.state import CPU
+from oddl.training.contract import SHAPES, write_toy_data
+from oddl.training.loop import Training
+from oddl.training.runs import define_run
 
 
 def test_gets_the_samples_of_finetune_with_the_tasks_mixed(tmp_path):

@@ -3,7 +3,7 @@ import copy
 import torch
 from torch.nn.functional import cross_entropy
 
-from oddl.runs import define_run
+from oddl.training.runs import define_run
 from tests.baselines.small import COLOUR, assert_same_net, batch, feed, learner, stepped
 
 

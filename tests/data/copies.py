@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from oddl.base.errors import UserError
 from oddl.data import load_dataset
 from oddl.data.builtin import BUILT_IN
-from oddl.errors import UserError
 
 PARTS = ("train", "test")
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from oddl import data
+from oddl.base.errors import DataUnavailable
 from oddl.data.cifar import CIFAR10, CIFAR100
-from oddl.errors import DataUnavailable
 from tests.data import copies
 from tests.data.copies import assert_holds, refusal, stand_in, write, write_all
 

@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from oddl.base.errors import DataUnavailable
 from oddl.data import download, how_to_get, load_dataset
 from oddl.data.download import Download
-from oddl.errors import DataUnavailable
 from tests.data import copies
 from tests.data.copies import assert_holds, refusal, write
 

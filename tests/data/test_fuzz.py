@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as np_st
 
+from oddl.base.errors import UserError
 from oddl.data import cifar, folders, miniimagenet, mnist, npz
-from oddl.errors import UserError
 from tests.data import copies
 
 fuzz = settings(

@@ -10,10 +10,10 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from oddl.records import FORMAT, Extra, Record, write
 from oddl.report.__main__ import main
 from oddl.report.published import published_values
-from oddl.suite.manifest import Cell, Experiment, Manifest, Slot
+from oddl.results.manifest import Cell, Experiment, Manifest, SeedFiles
+from oddl.results.records import FORMAT, Extra, Record, write
 
 EXPERIMENTS = Path(__file__).parents[2] / "config" / "experiments.yaml"
 TASK = 1000
@@ -107,7 +107,7 @@ class Suite:
     def _store(self, cell, seed, outcome):
         path = self.manifest.results / "runs" / f"run{next(self._numbers)}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
-        slot = Slot(seed=seed, record=path, estimated_seconds=600)
+        slot = SeedFiles(seed=seed, record=path, estimated_seconds=600)
         if outcome == "corrupt":
             path.write_text('{"format": 1, "accuracy": 99')
         elif outcome == "diverged":

@@ -9,14 +9,14 @@ from oddl.report import VIEWS
 from oddl.report.__main__ import main
 from oddl.report.figures.sheet import Sheet
 from oddl.report.figures.style import COLOURS, theme
-from oddl.report.study import Study
+from oddl.report.loading import SuiteResults
 from tests.report.made_up import around, tiles
 
 
 def drawn(suite, name):
     view = VIEWS["figure"][suite.manifest.experiments[name].view]
     with matplotlib.style.context(["default", theme()]):
-        sheet = Sheet(Study(suite.manifest).topic(name))
+        sheet = Sheet(SuiteResults(suite.manifest).topic(name))
         pkgutil.resolve_name(f"oddl.report.{view}")(sheet)
         sheet.finish()
     return sheet.figure

@@ -56,7 +56,7 @@ from oddl.report.__main__ import main
 assert main([sys.argv[1], "accuracy"]) == 0
 assert not {{"scipy", "matplotlib"}} & set(sys.modules)
 assert main([sys.argv[1], "report", *{names}]) == 0
-assert not {{"torch", "oddl.data", "oddl.registry"}} & set(sys.modules)
+assert not {{"torch", "oddl.data", "oddl.methods.registry"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, paper.save()], check=True)
     assert [path.read_bytes() for path in paths] == before

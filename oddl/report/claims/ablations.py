@@ -6,8 +6,8 @@ from typing import Any
 
 from oddl.report.claims.rankings import contest
 from oddl.report.claims.verdicts import Part, Verdict, difference_within, exceeds, mean_within, part
+from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs
-from oddl.report.study import Study
 from oddl.report.wording import spread, value_text
 
 MNIST = "split-mnist"
@@ -24,7 +24,7 @@ MEMORY_PROTOCOLS = {
 }
 
 
-def threshold_effects(study: Study) -> Iterator[Part]:
+def threshold_effects(study: SuiteResults) -> Iterator[Part]:
     def at(method: str, threshold: float) -> Runs:
         return study.find("threshold", method, MNIST, threshold=threshold)
 
@@ -44,7 +44,7 @@ def threshold_effects(study: Study) -> Iterator[Part]:
         yield part(f"{large.label} at λ 0.8 {outcome}", [loss], evidence, [usual, large])
 
 
-def memory_effects(study: Study) -> Iterator[Part]:
+def memory_effects(study: SuiteResults) -> Iterator[Part]:
     for benchmark, protocol in MEMORY_PROTOCOLS.items():
         sizes = _declared(study, "memory", "memory", benchmark)
         own, *rivals = (
@@ -66,7 +66,7 @@ def memory_effects(study: Study) -> Iterator[Part]:
         yield part(scope, [gain], evidence, [own[0], own[-1]])
 
 
-def batch_size_matters_little(study: Study) -> Iterator[Part]:
+def batch_size_matters_little(study: SuiteResults) -> Iterator[Part]:
     usual = study.find("batch-size", "oddl-s", MNIST, batch_size=USUAL_BATCH)
     sizes = [
         size for size in _declared(study, "batch-size", "batch_size", MNIST) if size != USUAL_BATCH
@@ -105,7 +105,7 @@ def _components_fall(scope: str, cells: list[Runs]) -> Part:
     return part(scope, checks, evidence, cells)
 
 
-def _declared(study: Study, experiment: str, key: str, benchmark: str) -> list[Any]:
+def _declared(study: SuiteResults, experiment: str, key: str, benchmark: str) -> list[Any]:
     """The values that the experiment sweeps for ODDL or ODDL-S, stored or not."""
     cells = (runs.cell for runs in study.cells(experiment))
     return sorted(

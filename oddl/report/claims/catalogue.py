@@ -7,9 +7,9 @@ from oddl.report.claims import ablations, costs, growth, rankings
 from oddl.report.claims.ablations import BADLY, COMPONENT_SLACK, LITTLE, USUAL_BATCH
 from oddl.report.claims.detection import WINDOW
 from oddl.report.claims.verdicts import Part, Verdict, all_of
-from oddl.report.study import Study
+from oddl.report.loading import SuiteResults
 
-CLAIMS: list[tuple[str, str, Callable[[Study], Iterator[Part]]]] = [
+CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
     (
         "ODDL and ODDL-S beat every baseline on the split benchmarks.",
         "On each benchmark, the method's accuracy minus that of each baseline in the paper's "
@@ -106,7 +106,7 @@ class Claim:
         return all_of(part.verdict for part in self.parts)
 
 
-def judge_claims(study: Study) -> list[Claim]:
+def judge_claims(study: SuiteResults) -> list[Claim]:
     soften = _withhold if study.manifest.scale_note else lambda part: part
     return [
         Claim(number, statement, rule, [soften(part) for part in parts(study)])

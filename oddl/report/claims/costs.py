@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterator
 
 from oddl.report.claims.verdicts import Check, Part, Verdict, difference_within, exceeds, part
+from oddl.report.loading import SuiteResults
 from oddl.report.published import Published, published_in
 from oddl.report.runs import Runs, group_by
 from oddl.report.stats import Interval, Sample
-from oddl.report.study import Study
 from oddl.report.tables.paper import total_parameters
 from oddl.report.wording import magnitude, number
 
 A_LITTLE_MORE = 1.5
 
 
-def time_is_close(study: Study) -> Iterator[Part]:
+def time_is_close(study: SuiteResults) -> Iterator[Part]:
     for own_value, rival_value in _pairs("time"):
         own, rival = study.counterpart(own_value), study.counterpart(rival_value)
         own_machines, rival_machines = own.by_hardware(), rival.by_hardware()
@@ -38,7 +38,7 @@ def time_is_close(study: Study) -> Iterator[Part]:
         yield part(own.cell.benchmark_label, checks, evidence, [own, rival])
 
 
-def fewer_parameters(study: Study) -> Iterator[Part]:
+def fewer_parameters(study: SuiteResults) -> Iterator[Part]:
     for own_value, rival_value in _pairs("parameters"):
         sides = [study.counterpart(own_value), study.counterpart(rival_value)]
         own, rival = (runs.sample(total_parameters) for runs in sides)

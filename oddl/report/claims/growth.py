@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from oddl.records import Record
 from oddl.report.claims.ablations import MNIST, component_count
 from oddl.report.claims.detection import Detection, detect, detect_by_clock
 from oddl.report.claims.verdicts import Part, exceeds, mean_within, part
+from oddl.report.loading import SuiteResults
 from oddl.report.probes import Risk
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
-from oddl.report.study import Study
 from oddl.report.wording import number
+from oddl.results.records import Record
 
 MOST = 0.5
 FLAT = 10  # points of error
@@ -23,7 +23,7 @@ FINAL_COMPONENTS = (
 )
 
 
-def expansions_mark_shifts(study: Study) -> Iterator[Part]:
+def expansions_mark_shifts(study: SuiteResults) -> Iterator[Part]:
     for benchmark in (MNIST, "split-cifar10"):
         runs = study.find("shift", "oddl-s", benchmark)
         records = [record for record in runs.finished if len(record.task_ends) > 1]
@@ -44,13 +44,13 @@ def expansions_mark_shifts(study: Study) -> Iterator[Part]:
             yield part(f"{study.label(benchmark)}: {score}", [level, lead], evidence, [runs])
 
 
-def final_components(study: Study) -> Iterator[Part]:
+def final_components(study: SuiteResults) -> Iterator[Part]:
     for table, benchmark, protocol, claimed in FINAL_COMPONENTS:
         runs = study.find(table, "oddl-s", benchmark, protocol)
         yield component_count(study.label(benchmark), runs, claimed)
 
 
-def risk_stays_flat(study: Study) -> Iterator[Part]:
+def risk_stays_flat(study: SuiteResults) -> Iterator[Part]:
     mixture = study.find("risk", "oddl", MNIST)
     single = study.find("risk", "oddl-random", MNIST, variant="single model")
     flat = mean_within(_rises(mixture), high=FLAT)

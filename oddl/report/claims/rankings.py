@@ -7,30 +7,30 @@ them, and leaving a baseline out of the experiments cannot make a claim hold.
 from collections.abc import Callable, Iterator
 
 from oddl.report.claims.verdicts import Check, Part, Verdict, exceeds, part
+from oddl.report.loading import SuiteResults
 from oddl.report.published import Published, published_in
 from oddl.report.runs import Runs, group_by
-from oddl.report.study import Study
 
 MOST_LEADS_LISTED = 4
 STANDINGS = ("Behind", "Level with", "Too close to call", "Ahead of", "Too few seeds", "Not run")
 
 
-def beats_baselines(study: Study) -> Iterator[Part]:
+def beats_baselines(study: SuiteResults) -> Iterator[Part]:
     for one_protocol in (False, True):
         for method in ("oddl", "oddl-s"):
             yield from _leads(study, "accuracy", method, _is_baseline, one_protocol)
 
 
-def selection_helps(study: Study) -> Iterator[Part]:
+def selection_helps(study: SuiteResults) -> Iterator[Part]:
     return _leads(study, "selection", "oddl-s")
 
 
-def leads_on_fuzzy(study: Study) -> Iterator[Part]:
+def leads_on_fuzzy(study: SuiteResults) -> Iterator[Part]:
     for one_protocol in (False, True):
         yield from _leads(study, "fuzzy", "oddl-s", _is_baseline, one_protocol)
 
 
-def leads_at_large_scale(study: Study) -> Iterator[Part]:
+def leads_at_large_scale(study: SuiteResults) -> Iterator[Part]:
     return _leads(study, "large-scale", "oddl-s")
 
 
@@ -46,7 +46,7 @@ def _is_baseline(value: Published) -> bool:
 
 
 def _leads(
-    study: Study,
+    study: SuiteResults,
     table: str,
     method: str,
     is_rival: Callable[[Published], bool] = lambda value: True,

@@ -4,7 +4,7 @@ from typing import Any
 
 from oddl.report.claims.catalogue import Claim, judge_claims
 from oddl.report.claims.verdicts import METHOD, Verdict, tally
-from oddl.report.study import Topic
+from oddl.report.loading import ExperimentResults
 from oddl.report.table import Entry, Header, Role, Section, Table
 from oddl.report.wording import corrupt_note
 
@@ -17,7 +17,7 @@ OVERVIEW = [
 DETAIL = [Header("Part", width=0.28), Header("Verdict", width=0.19), Header("Evidence", width=0.55)]
 
 
-def claims(topic: Topic) -> Table:
+def claims(topic: ExperimentResults) -> Table:
     judged = judge_claims(topic.study)
     overview = Section("", OVERVIEW, list(map(_overview_row, judged)))
     return Table(

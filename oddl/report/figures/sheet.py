@@ -15,10 +15,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from oddl.files import write_atomically
+from oddl.base.files import write_atomically
 from oddl.report.figures.style import ALERT, GREY, theme
+from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark
-from oddl.report.study import Topic
 from oddl.report.wording import NOT_RUN, corrupt_note, listed
 
 WIDTH = 6.75  # inches: the text width of a two-column page
@@ -27,7 +27,7 @@ DPI = 170
 
 
 class Sheet:
-    def __init__(self, topic: Topic) -> None:
+    def __init__(self, topic: ExperimentResults) -> None:
         self.topic = topic
         self.figure = Figure(figsize=(WIDTH, 0.9))
         self.notes: list[str] = []
@@ -120,7 +120,9 @@ def seeds_text(counts: Iterable[int]) -> str:
     return f"n = {fewest}" if fewest == most else f"n = {fewest} to {most}"
 
 
-def write_figure(draw: Callable[[Sheet], None], topic: Topic, paths: Sequence[Path]) -> None:
+def write_figure(
+    draw: Callable[[Sheet], None], topic: ExperimentResults, paths: Sequence[Path]
+) -> None:
     with matplotlib.style.context(["default", theme()]):  # whatever the user's matplotlibrc says
         sheet = Sheet(topic)
         draw(sheet)

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from oddl.records import Record
 from oddl.report.figures.sheet import Sheet
 from oddl.report.figures.style import FAINT, GREY, INK, colour
 from oddl.report.runs import Runs
 from oddl.report.wording import setting_text
+from oddl.results.records import Record
 
 BOUNDARY: dict[str, Any] = {"color": "#C8C8C8", "linewidth": 0.6}
 DOT: dict[str, Any] = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}

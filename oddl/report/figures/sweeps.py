@@ -9,7 +9,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from oddl.errors import UserError
+from oddl.base.errors import UserError
 from oddl.report.figures.sheet import Sheet, seeds_text
 from oddl.report.figures.style import colour, marker
 from oddl.report.runs import Runs, by_benchmark, group_by

@@ -1,1 +1,1 @@
-"""The views that make tables. Each takes a Topic and returns a Table."""
+"""The views that make tables. Each takes an ExperimentResults and returns a Table."""

@@ -1,19 +1,19 @@
 """The five tables that ask what the paper does not show."""
 
-from oddl.records import Record
+from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark
 from oddl.report.stats import MIN_SEEDS, Sample, welch_interval
-from oddl.report.study import Topic
 from oddl.report.table import Entry, Table
 from oddl.report.tables import columns
 from oddl.report.tables.columns import ACCURACY, COMPONENTS, UPDATES, Column, measure, routed
 from oddl.report.tables.layout import stacked, tabulate
 from oddl.report.wording import listed, number, value_text
+from oddl.results.records import Record
 
 USES_THE_TASK = "uses task information, and is never the headline accuracy"
 
 
-def same_protocol(topic: Topic) -> Table:
+def same_protocol(topic: ExperimentResults) -> Table:
     ranks: dict[Runs, int] = {}
     cells = []
     for _, group in by_benchmark(topic.cells):
@@ -45,7 +45,7 @@ def same_protocol(topic: Topic) -> Table:
     return tabulate(topic, caption, stacked, shown, notes, cells)
 
 
-def routing(topic: Topic) -> Table:
+def routing(topic: ExperimentResults) -> Table:
     shown = [
         columns.accuracy_column("Per image"),
         routed("batch", "Per batch"),
@@ -60,7 +60,7 @@ def routing(topic: Topic) -> Table:
     return tabulate(topic, caption, stacked, shown)
 
 
-def discrepancy_loss(topic: Topic) -> Table:
+def discrepancy_loss(topic: ExperimentResults) -> Table:
     caption = (
         "The released code measures disagreement as the distance between two predicted class "
         "indices; the theory needs a loss between 0 and 1, such as zero-one. Renumbering the "
@@ -69,7 +69,7 @@ def discrepancy_loss(topic: Topic) -> Table:
     return tabulate(topic, caption, stacked, [ACCURACY, COMPONENTS])
 
 
-def equal_compute(topic: Topic) -> Table:
+def equal_compute(topic: ExperimentResults) -> Table:
     caption = (
         "Reservoir replay as published, and with ODDL-S's optimiser, training batch and number "
         "of updates, beside ODDL-S itself."
@@ -78,7 +78,7 @@ def equal_compute(topic: Topic) -> Table:
     return tabulate(topic, caption, stacked, [ACCURACY, UPDATES, columns.SAMPLES_PROCESSED], notes)
 
 
-def departures(topic: Topic) -> Table:
+def departures(topic: ExperimentResults) -> Table:
     shown = [ACCURACY, _change(topic.cells), routed("task", "Per task"), COMPONENTS, UPDATES]
     caption = (
         "The default recipe, then one of its departures from the paper undone at a time, then "

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from oddl.report.loading import ExperimentResults, SuiteResults
 from oddl.report.published import REPRODUCTION_RULE, Published, published_values
 from oddl.report.runs import Runs, group_by
 from oddl.report.stats import Sample
-from oddl.report.study import Study, Topic
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.paper import minutes, total_parameters
 from oddl.report.wording import NOT_RUN, corrupt_note
@@ -23,7 +23,7 @@ class Comparison:
     verdict: str
 
 
-def compare(study: Study, value: Published) -> Comparison:
+def compare(study: SuiteResults, value: Published) -> Comparison:
     runs = study.counterpart(value)
     if value.unit == "minutes":
         measured = next(iter(runs.by_hardware().values()), runs).sample(minutes)
@@ -40,7 +40,7 @@ def compare(study: Study, value: Published) -> Comparison:
     return Comparison(value, runs, measured, verdict)
 
 
-def accuracy_comparisons(study: Study) -> list[Comparison]:
+def accuracy_comparisons(study: SuiteResults) -> list[Comparison]:
     """Each published accuracy once, though the paper prints some of them in two tables."""
     values = [value for value in published_values() if value.unit == "percent"]
     repeats = group_by(values, lambda value: (value.method, value.benchmark, value.protocol))
@@ -50,7 +50,7 @@ def accuracy_comparisons(study: Study) -> list[Comparison]:
     ]
 
 
-def cells(topic: Topic) -> Table:
+def cells(topic: ExperimentResults) -> Table:
     comparisons = [compare(topic.study, value) for value in published_values()]
     data = list(map(_row, comparisons))
     notes = list(map(_note, comparisons))
@@ -96,7 +96,7 @@ def _note(found: Comparison) -> str:
     return "; ".join(parts)
 
 
-def _tally(study: Study) -> Section:
+def _tally(study: SuiteResults) -> Section:
     comparisons = accuracy_comparisons(study)
     hidden = VERDICTS[:3] if study.manifest.scale_note else (NOT_JUDGED,)
     verdicts = [verdict for verdict in VERDICTS if verdict not in hidden]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from oddl.records import Record
 from oddl.report.published import published_for
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
 from oddl.report.table import Entry
 from oddl.report.wording import NOT_RUN, duration, magnitude, number, spread
+from oddl.results.records import Record
 
 NOT_APPLICABLE = Entry("–", "absent")
 

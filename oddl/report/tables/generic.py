@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark
-from oddl.report.study import Topic
 from oddl.report.table import Entry, Table
 from oddl.report.tables.columns import (
     COMPONENTS,
@@ -19,7 +19,7 @@ from oddl.report.wording import listed
 CPU_SECONDS = measure("cpu_seconds", "CPU seconds", lambda record: record.cpu_seconds, mean_count)
 
 
-def table(topic: Topic) -> Table:
+def table(topic: ExperimentResults) -> Table:
     shown = [accuracy_column("accuracy (%)")]
     if any(runs.components.n for runs in topic.cells):
         shown.append(replace(COMPONENTS, header="components"))
@@ -27,7 +27,7 @@ def table(topic: Topic) -> Table:
     return tabulate(topic, caption, side_by_side, shown)
 
 
-def tuning(topic: Topic) -> Table:
+def tuning(topic: ExperimentResults) -> Table:
     best = set()
     for _, group in by_benchmark(topic.cells):
         # A setting that can diverge is not the best, whatever its surviving seeds score.

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark, group_by
-from oddl.report.study import Topic
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.columns import NOT_APPLICABLE, Column
 from oddl.report.wording import NOT_RUN, corrupt_note, listed, setting_name, value_text
@@ -22,7 +22,7 @@ Layout = Callable[[list[Runs], Sequence[Column]], list[Section]]
 
 
 def tabulate(
-    topic: Topic,
+    topic: ExperimentResults,
     caption: str,
     layout: Layout,
     columns: Sequence[Column],

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from oddl.records import Record
+from oddl.report.loading import ExperimentResults
 from oddl.report.published import Published, published_for
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
-from oddl.report.study import Topic
 from oddl.report.table import Entry, Table
 from oddl.report.tables import columns
 from oddl.report.tables.columns import Column, mean_magnitude, measure, published
 from oddl.report.tables.layout import side_by_side, stacked, tabulate
 from oddl.report.wording import listed, magnitude
+from oddl.results.records import Record
 
 
-def accuracy(topic: Topic) -> Table:
+def accuracy(topic: ExperimentResults) -> Table:
     values = _published(topic)
     notes = []
     inferred = [runs.label for runs, value in values if "protocol inferred" in value.note]
@@ -36,7 +36,7 @@ def accuracy(topic: Topic) -> Table:
     return _with_source(tabulate(topic, caption, side_by_side, shown, notes), topic)
 
 
-def time(topic: Topic) -> Table:
+def time(topic: ExperimentResults) -> Table:
     cells = [part for runs in topic.cells for part in _per_machine(runs)]
     shown = [
         measure("minutes", "Minutes", minutes, lead=True),
@@ -60,7 +60,7 @@ def time(topic: Topic) -> Table:
     return _with_source(tabulate(topic, caption, stacked, shown, notes, cells), topic)
 
 
-def parameters(topic: Topic) -> Table:
+def parameters(topic: ExperimentResults) -> Table:
     shown = [
         measure("total", "Total", total_parameters, _magnitude_spread, lead=True),
         published("parameters"),
@@ -105,16 +105,16 @@ def _hardware(runs: Runs) -> str:
     return next(iter(runs.by_hardware()), "")
 
 
-def _paper_table(topic: Topic) -> str:
+def _paper_table(topic: ExperimentResults) -> str:
     return topic.study.manifest.experiments[topic.name].view
 
 
-def _published(topic: Topic) -> list[tuple[Runs, Published]]:
+def _published(topic: ExperimentResults) -> list[tuple[Runs, Published]]:
     table = _paper_table(topic)
     return [(runs, value) for runs in topic.cells if (value := published_for(table, runs))]
 
 
-def _with_source(table: Table, topic: Topic) -> Table:
+def _with_source(table: Table, topic: ExperimentResults) -> Table:
     values = [value for _, value in _published(topic)]
     if not values:
         return table

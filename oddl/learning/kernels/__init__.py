@@ -1,0 +1,1 @@
+"""What the networks compute with: the faster route through PyTorch for this processor."""

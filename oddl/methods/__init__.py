@@ -1,0 +1,1 @@
+"""ODDL and its relatives, and the registry that finds any method by name."""

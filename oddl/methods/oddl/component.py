@@ -1,0 +1,55 @@
+"""One component: a classifier and a VAE that learn from the memory alone."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from oddl.base.state import Stateful
+from oddl.learning.memory import Memory
+from oddl.learning.nets import VAE, Classifier
+from oddl.learning.optim import Adam
+
+
+class Component(Stateful):
+    not_state = ("random",)
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        vae: VAE,
+        optimizers: tuple[Adam, Adam],
+        train_batch: int,
+        random: torch.Generator,
+    ) -> None:
+        self.classifier = classifier
+        self.vae = vae
+        self.classifier_optimizer, self.vae_optimizer = optimizers
+        self.train_batch = train_batch
+        self.random = random
+
+    def train_classifier(self, memory: Memory, updates: int) -> None:
+        """Eq. 12."""
+        for _ in range(updates):
+            self.classifier_optimizer.fit(*memory.sample(self.train_batch))
+
+    def train_vae(self, memory: Memory, updates: int) -> None:
+        """Eq. 13."""
+        for _ in range(updates):
+            self.vae_optimizer.fit_vae(memory.sample(self.train_batch)[0], self.random)
+
+    def finish(self, memory: Memory, vae_updates: int, anneal: bool) -> None:
+        """The VAE's last updates. The component never trains again."""
+        lr = self.vae_optimizer.lr
+        for update in range(vae_updates if len(memory) else 0):
+            if anneal:
+                self.vae_optimizer.lr = lr * (1 + math.cos(math.pi * update / vae_updates)) / 2
+            self.train_vae(memory, 1)
+        self.classifier_optimizer.reset()
+        self.vae_optimizer.reset()
+
+    @torch.no_grad()
+    def generate(self, count: int, latents: str, random: torch.Generator) -> Tensor:
+        z = self.vae.noise(count, random)
+        # A standard normal passed through erf(z/√2) is uniform on (−1, 1).
+        return self.vae.decode(z if latents == "normal" else (z / math.sqrt(2)).erf())

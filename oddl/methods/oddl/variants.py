@@ -1,0 +1,81 @@
+"""The five variants of ODDL. They differ only in who leaves a full memory."""
+
+import torch
+from torch import Tensor
+
+from oddl.learning.gss import GradientMemory
+from oddl.learning.memory import Reservoir
+from oddl.methods.oddl import equations
+from oddl.methods.oddl.algorithm import Oddl
+
+UNSCORED = torch.inf  # a sample stays until a check has scored it, if any other can leave
+
+
+class MakingRoom(Oddl):
+    """Every arriving sample is stored, in place of the `leavers`."""
+
+    def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
+        columns |= {"x": x, "y": y}
+        fitting = min(self.memory.room, len(y))
+        if fitting < len(y):
+            slots = self.leavers(len(y) - fitting)
+            self.memory.overwrite(slots, **{k: rows[fitting:] for k, rows in columns.items()})
+        if fitting:
+            self.memory.append(**{k: rows[:fitting] for k, rows in columns.items()})
+
+    def leavers(self, count: int) -> Tensor:
+        raise NotImplementedError
+
+
+class OddlOldest(MakingRoom):
+    def leavers(self, count: int) -> Tensor:
+        return self.memory["arrival"].topk(count, largest=False).indices
+
+
+class OddlRandom(MakingRoom):
+    def leavers(self, count: int) -> Tensor:
+        return self.memory.draw(count)
+
+
+class OddlS(MakingRoom):
+    def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
+        super().store(x, y, **columns, score=x.new_full(y.shape, UNSCORED))
+
+    def select(self, on_generated: Tensor, on_memory: Tensor, compared: Tensor) -> None:
+        """Eq. 19, for the whole memory or only for the samples that have no score yet."""
+        scores = self.memory["score"]
+        wanted = (scores == UNSCORED) | self.settings.rescore
+        reused = wanted[compared]
+        others = wanted.index_fill(0, compared, False).nonzero()[:, 0]
+        on_others = self.comparison.on_memory(self.components, self.memory, others)
+        slots = torch.cat([compared[reused], others])
+        losses = torch.cat([on_memory[:, reused], on_others], dim=1)
+        if self.settings.generated_term == "mean":
+            generated = on_generated.mean(dim=1, keepdim=True)
+        else:
+            draws = torch.randint(on_generated.shape[1], slots.shape, generator=self.random)
+            generated = on_generated[:, draws]
+        scores[slots] = equations.sample_scores(generated, losses)
+
+    def leavers(self, count: int) -> Tensor:
+        """Eq. 20."""
+        return equations.lowest_scoring(self.memory["score"], self.memory["arrival"], count)
+
+
+class OddlReservoir(Oddl):
+    memory_type = Reservoir
+    memory: Reservoir
+
+    def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
+        self.memory.offer(x, y, **columns)
+
+
+class OddlGss(Oddl):
+    """Without GSS's gate, which can shut a whole task out of the memory (docs/oddl.md)."""
+
+    revision = 2
+    memory_type = GradientMemory
+    memory: GradientMemory
+
+    def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
+        self.memory.offer(x, y, self.components[-1].classifier, gated=False, **columns)

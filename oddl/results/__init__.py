@@ -1,0 +1,1 @@
+"""What the suite writes and the report reads. Nothing here imports PyTorch."""

@@ -1,0 +1,1 @@
+"""From a run's definition to its record, and a method as a library object."""

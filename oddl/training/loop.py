@@ -1,0 +1,157 @@
+"""The one training loop: feed a stream to a learner, score it, checkpoint and resume."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from oddl.base.randomness import borrowed_globals, derive_seed
+from oddl.base.state import CPU, Stateful, parts
+from oddl.data import load_dataset
+from oddl.learning.learner import Learner, Mixture, Setup
+from oddl.results.records import Record
+from oddl.streams import Stream, build_stream
+from oddl.training import evaluation
+from oddl.training.checkpoints import Checkpoints
+from oddl.training.runs import Run
+from oddl.training.summary import Tally, summarise
+
+DIVERGED_WEIGHT = 1e4  # a BatchNorm network can blow up without ever reaching infinity
+SAMPLES_BETWEEN_DIVERGENCE_CHECKS = 2000
+
+
+class Watcher(Stateful):
+    """Looks at a run from outside and must not change it. Checkpointed along with the run."""
+
+    def after_batch(self, learner: Learner[Any], stream: Stream) -> None:
+        """`learner.samples_seen` is the position in the stream."""
+
+    def at_end(self, predictor: Learner[Any], stream: Stream) -> None:
+        """Given the consolidated copy that was scored."""
+
+
+class Training(Stateful):
+    not_state = ("run", "stream", "device")
+
+    def __init__(self, run: Run, device: torch.device, watchers: Sequence[Watcher]) -> None:
+        self.run = run
+        self.device = device
+        data = load_dataset(run.stream.dataset)
+        stream = build_stream(data, run.stream, run.seed, run.benchmark.permuted, device)
+        self.stream = stream.shuffled(run.seed) if run.method.learner.shuffles_stream else stream
+        setup = Setup(stream.shape, stream.classes, run.seed, device)
+        self.learner = run.method.learner(run.learner, setup)
+        self.watchers = list(watchers)
+        self.tally = Tally(data_notes=list(data.notes))
+
+    def complete(self, checkpoints: Checkpoints, progress: Callable[[int, int], None]) -> Record:
+        try:
+            predictor = self._learn_stream(checkpoints, progress)
+        except Exception:
+            # A method may trip over its own NaNs before the next check finds them.
+            if not has_diverged(self.learner):
+                raise
+            predictor = None
+        if predictor is not None:
+            self._score_final(predictor)
+        self.tally.count_cpu()
+        return summarise(self.run, self.stream, self.tally, predictor or self.learner, self.device)
+
+    def _learn_stream(
+        self, checkpoints: Checkpoints, progress: Callable[[int, int], None]
+    ) -> Learner[Any] | None:
+        """The final predictor, or None if the run diverged."""
+        learner, stream = self.learner, self.stream
+        for task, batch in stream.batches():
+            if batch.stop <= learner.samples_seen:
+                continue  # learned before the checkpoint
+            x, y = stream.train[batch]
+            with self._timed(wait=batch.stop in stream.task_ends):
+                if learner.uses_boundaries and batch.start in (0, *stream.task_ends):
+                    learner.begin_task(task, len(stream.task_ends))
+                learner.learn(x, y)
+            self.tally.samples_stored = max(self.tally.samples_stored, learner.samples_stored())
+            check_due = batch.stop % SAMPLES_BETWEEN_DIVERGENCE_CHECKS < len(y)
+            if (check_due or batch.stop in stream.task_ends) and has_diverged(learner):
+                return None
+            self._look(task, batch.stop)
+            progress(batch.stop, len(stream.train))
+            if checkpoints.due():
+                self.tally.count_cpu()
+                checkpoints.save(self)
+        self.tally.count_cpu()
+        checkpoints.end_stream(self)
+        with self._timed(wait=True):
+            predictor = learner.predictor()
+        return None if has_diverged(predictor) else predictor
+
+    @contextlib.contextmanager
+    def _timed(self, wait: bool) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        if wait and self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        self.tally.train_seconds += time.perf_counter() - started
+
+    def _look(self, task: int, position: int) -> None:
+        """Mid-stream scores and probes, which leave the learner and every generator untouched."""
+        learner, evaluate = self.learner, self.run.stream.evaluate
+        consolidate = learner.settings.consolidate_midstream
+        ends_task = position in self.stream.task_ends[:-1]
+        due = evaluate == "batches" or (evaluate == "tasks" and ends_task)
+        if due and (consolidate or not learner.needs_consolidation):
+            with borrowed_globals():
+                row, pooled = self._score(learner.predictor(consolidate), task + 1)
+            if ends_task:
+                self.tally.task_accuracies.append(row)
+            self.tally.accuracy_on_seen.append((position, pooled))
+        for watcher in self.watchers:
+            with borrowed_globals():
+                watcher.after_batch(learner, self.stream)
+
+    def _score(self, predictor: Learner[Any], tasks: int) -> tuple[list[float], float]:
+        """Per cent correct on each of the first `tasks` tasks, and on all of them pooled."""
+        tests = [self.stream.test.of_task(task) for task in range(tasks)]
+        counts = [evaluation.correct(predictor, test) for test in tests]
+        row = [100 * count / len(test) for count, test in zip(counts, tests, strict=True)]
+        return row, 100 * sum(counts) / sum(map(len, tests))
+
+    def _score_final(self, predictor: Learner[Any]) -> None:
+        test, tasks = self.stream.test, len(self.stream.task_ends)
+        row, self.tally.accuracy = self._score(predictor, tasks)
+        self.tally.task_accuracies.append(row)
+        self.tally.accuracy_on_seen.append((len(self.stream.train), self.tally.accuracy))
+        if isinstance(predictor, Mixture):
+            counts: Counter[str] = Counter()
+            for task in range(tasks):
+                counts.update(evaluation.correct_if_routed_together(predictor, test.of_task(task)))
+            self.tally.routed_accuracy = {key: 100 * n / len(test) for key, n in counts.items()}
+        for watcher in self.watchers:
+            watcher.at_end(predictor, self.stream)
+
+
+def has_diverged(learner: Learner[Any]) -> bool:
+    weights = [p.detach() for net in parts(learner, nn.Module) for p in net.parameters()]
+    largest = [weight.abs().max() for weight in weights if weight.numel()]
+    return bool(largest) and not bool(torch.stack(largest).max() < DIVERGED_WEIGHT)
+
+
+def train(
+    run: Run,
+    device: torch.device = CPU,
+    checkpoint: Path | None = None,
+    watchers: Sequence[Watcher] = (),
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Record:
+    """Train `run` to its end, from `checkpoint` if that exists. The caller deletes the file
+    once it has stored the record. `progress` is told the samples done and their total."""
+    with borrowed_globals(derive_seed(run.seed, "globals")):
+        training = Training(run, device, watchers)
+        with Checkpoints(checkpoint, run) as checkpoints:
+            checkpoints.restore(training, device)
+            return training.complete(checkpoints, progress)

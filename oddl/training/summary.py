@@ -1,0 +1,101 @@
+"""From a finished run to its record."""
+
+import math
+import time
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from oddl.base.state import Stateful, parts
+from oddl.learning.learner import Learner
+from oddl.learning.memory import Memory
+from oddl.learning.optim import Optimizer
+from oddl.results import metrics, records
+from oddl.streams import Stream
+from oddl.training import environment
+from oddl.training.runs import Run
+
+TRACE_POINTS = 300
+
+
+class Tally(Stateful):
+    """What the loop measures along the way."""
+
+    not_state = ("cpu_counted_until",)
+
+    def __init__(self, data_notes: list[str]) -> None:
+        self.data_notes = data_notes
+        self.train_seconds = 0.0
+        self.cpu_seconds = 0.0
+        self.cpu_counted_until = time.process_time()
+        self.samples_stored = 0
+        self.accuracy: float | None = None
+        self.routed_accuracy: dict[str, float] = {}
+        self.task_accuracies: list[list[float]] = []
+        self.accuracy_on_seen: list[tuple[int, float]] = []
+
+    def count_cpu(self) -> None:
+        now = time.process_time()
+        self.cpu_seconds += now - self.cpu_counted_until
+        self.cpu_counted_until = now
+
+
+def summarise(
+    run: Run, stream: Stream, tally: Tally, learner: Learner[Any], device: torch.device
+) -> records.Record:
+    rows = tally.task_accuracies
+    has_every_row = tally.accuracy is not None and len(rows) == len(stream.task_ends)
+    components = learner.traces.get("components")
+    traces = learner.traces | {"accuracy_on_seen": tally.accuracy_on_seen}
+    return records.Record(
+        format=records.FORMAT,
+        name=run.name,
+        method=run.method.name,
+        revision=run.method.revision,
+        benchmark=run.benchmark.name,
+        seed=run.seed,
+        settings=run.settings,
+        status="diverged" if tally.accuracy is None else "finished",
+        accuracy=None if tally.accuracy is None else round(tally.accuracy, 4),
+        routed_accuracy={key: round(value, 4) for key, value in tally.routed_accuracy.items()},
+        task_accuracies=[[round(value, 2) for value in row] for row in rows],
+        forgetting=round(metrics.forgetting(rows), 4) if has_every_row else None,
+        backward_transfer=round(metrics.backward_transfer(rows), 4) if has_every_row else None,
+        train_seconds=round(tally.train_seconds, 3),
+        cpu_seconds=round(tally.cpu_seconds, 3),
+        samples_seen=learner.samples_seen,
+        updates=learner.work.updates,
+        samples_processed=learner.work.samples,
+        parameters=learner.parameter_counts(),
+        components=int(components[-1][1]) if components else None,
+        bytes_stored=bytes_stored(learner),
+        samples_stored=tally.samples_stored,
+        memory_excess=max(0, tally.samples_stored - run.learner.memory),
+        uses_boundaries=learner.uses_boundaries,
+        task_classes=stream.task_classes,
+        task_ends=stream.task_ends,
+        traces={name: thin(points) for name, points in sorted(traces.items())},
+        data=run.data,
+        data_notes=tally.data_notes,
+        environment=environment.describe(device, learner.precision),
+    )
+
+
+def bytes_stored(learner: Learner[Any]) -> int:
+    """Weights, stored samples and other tensors, without the optimisers' moments."""
+    memories = list(parts(learner, Memory))
+    skipped = set(parts([memories, list(parts(learner, Optimizer))], Tensor))
+    tensors = set(parts(learner, Tensor)) - skipped
+    for net in parts(learner, nn.Module):
+        tensors.update(net.parameters(), net.buffers())
+    tensors.update(memory[column] for memory in set(memories) for column in memory.columns)
+    return sum(tensor.nbytes for tensor in tensors)
+
+
+def thin(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """Keep each stretch's highest point, since the peaks are what triggers a method."""
+    finite = [(at, float(f"{value:.5g}")) for at, value in points if math.isfinite(value)]
+    stretch = max(1, math.ceil(len(finite) / TRACE_POINTS))
+    starts = range(0, len(finite), stretch)
+    return [max(finite[start : start + stretch], key=lambda point: point[1]) for start in starts]
