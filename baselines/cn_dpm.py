@@ -1,7 +1,7 @@
 """CN-DPM (Lee et al. 2020): a Dirichlet process mixture of experts that grows while it sleeps."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from oddl.base.state import Growing, Stateful
-from oddl.learning.learner import Mixture, count_parameters
+from oddl.learning.learner import Mixture, Workload, count_parameters
 from oddl.learning.memory import Memory
 from oddl.learning.optim import Adam
 
@@ -30,6 +30,9 @@ class Expert(Stateful):
 
 
 class CnDpm(Mixture[CnDpmSettings]):
+    models_pixels = True
+    ignores = ("network", "mlp_width")
+
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         return DEFAULTS[data]
@@ -37,6 +40,14 @@ class CnDpm(Mixture[CnDpmSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return PRESETS
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        """With about one expert per task, whose sleep does not depend on the stream's length."""
+        decodings = settings["latent_draws"] * (0.2 if settings["network"] == "mlp" else 0.04)
+        steps = settings["sleep_vae_steps"] * decodings + settings["sleep_classifier_steps"] / 2
+        asleep = settings["tasks"] * settings["sleep_batch"] * steps
+        return (load.samples * (4 + 3 * decodings) + asleep) * load.seconds_per_pass
 
     def build(self) -> None:
         self.short_term = self.new_memory(Memory)
@@ -122,8 +133,11 @@ class CnDpm(Mixture[CnDpmSettings]):
             self.sleep(self.short_term.x, self.short_term.y)
 
     def predict(self, x: Tensor) -> Tensor:
+        return self.class_scores(x).argmax(dim=1)
+
+    def class_scores(self, x: Tensor) -> Tensor:
         log_probabilities = torch.stack(self.logits(x, len(self.answering)), dim=1).log_softmax(2)
-        return (self.affinities(x)[:, :, None] + log_probabilities).logsumexp(dim=1).argmax(dim=1)
+        return (self.affinities(x)[:, :, None] + log_probabilities).logsumexp(dim=1)
 
     def affinities(self, x: Tensor) -> Tensor:
         """log N_k − V_k."""

@@ -28,6 +28,8 @@ class CopeSettings(RehearsalSettings):
 
 
 class Cope(Learner[CopeSettings]):
+    passes = 3
+
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         if not is_photographs(data):
@@ -94,5 +96,8 @@ class Cope(Learner[CopeSettings]):
         self.prototypes.lerp_(means, (counts > 0) * (1 - self.settings.prototype_momentum))
 
     def predict(self, x: Tensor) -> Tensor:
+        return self.class_scores(x).argmax(dim=1)
+
+    def class_scores(self, x: Tensor) -> Tensor:
         similarities = self.net.logits(x) @ self.prototypes.T
-        return similarities.masked_fill(~self.seen, -math.inf).argmax(dim=1)
+        return similarities.masked_fill(~self.seen, -math.inf)

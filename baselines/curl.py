@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from torch.nn import functional as F
 
 from oddl.base.settings import Settings
 from oddl.learning.kernels.process import denormals_flushed
-from oddl.learning.learner import Learner
+from oddl.learning.learner import Learner, Workload
 from oddl.learning.memory import Memory
 from oddl.learning.nets import MLP, Dense
 
@@ -86,6 +87,8 @@ class CurlNet(nn.Module):
 class Curl(Learner[CurlSettings]):
     """It is not told a task's length, so it trains on a task once the next one begins."""
 
+    models_pixels = True
+    ignores = ("network", "mlp_width")
     uses_boundaries = True
     needs_consolidation = True
 
@@ -108,6 +111,12 @@ class Curl(Learner[CurlSettings]):
             },
             "tiny": {"steps_per_task": 4, "train_batch": 8, "hidden": 32},
         }
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        trained = settings["steps_per_task"] * settings["train_batch"] * settings["tasks"]
+        passes = 15 * load.samples if settings["single_pass"] else 2.5 * trained
+        return passes * load.seconds_per_pass
 
     def build(self) -> None:
         s, classes, device = self.settings, self.setup.classes, self.setup.device
@@ -172,8 +181,14 @@ class Curl(Learner[CurlSettings]):
         """Images from the present model, which the bound probe takes for its memory."""
         return self.draw(self.net.generator, self.usage.tolist(), count, random)[0]
 
+    def class_scores(self, x: Tensor) -> Tensor:
+        return self.net(self.prepared(x), self.seen)[1]
+
+    def image_features(self, x: Tensor) -> Tensor:
+        return self.net(self.prepared(x), self.seen)[0]
+
     def predict(self, x: Tensor) -> Tensor:
-        return self.net(self.prepared(x), self.seen)[1].argmax(dim=1)
+        return self.class_scores(x).argmax(dim=1)
 
     def prepared(self, x: Tensor) -> Tensor:
         return x.round() if self.settings.binarise else x

@@ -22,6 +22,8 @@ class DerSettings(RehearsalSettings, AugmentationSettings):
 
 
 class DerPlusPlus(Learner[DerSettings]):
+    passes = 3
+
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         return {"lr": 0.01} | crop_and_flip(data) if is_photographs(data) else {"lr": 0.05}

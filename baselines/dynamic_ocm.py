@@ -1,12 +1,20 @@
 """Dynamic-OCM (Ye & Bors, ECCV 2022), with a classifier beside each VAE as in ODDL."""
 
 import math
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 from torch import Tensor
 
+from oddl.base.settings import AddedLater
 from oddl.base.state import Growing
 from oddl.learning.memory import Memory
 from oddl.learning.nets.vae import thumbnail_shape
@@ -29,6 +37,10 @@ class DynamicOcmSettings(ComponentSettings):
     """Values that a VAE models per image, for which λ₂ holds. Other sizes rescale it."""
     most_components: PositiveInt = 30
     """The last one goes on learning to the end."""
+    reference: Annotated[Literal["expansion", "check"], AddedLater("expansion")] = "expansion"
+    """The mean ELBO is compared with that at the last expansion (its paper) or check (its code)."""
+    settling_updates: Annotated[NonNegativeInt, AddedLater(0)] = 0
+    """More VAE updates just before each check."""
 
     @model_validator(mode="after")
     def _check_memory(self) -> Self:
@@ -39,6 +51,8 @@ class DynamicOcmSettings(ComponentSettings):
 
 class DynamicOcm(VaeMixture[DynamicOcmSettings]):
     """One store holds both memories: the first `long_term` rows, then the short-term ones."""
+
+    passes = 20
 
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
@@ -97,6 +111,7 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
     def check(self) -> None:
         """Expand if the ELBO has moved, promote what is similar, and drop the other new samples."""
         s, x = self.settings, self.memory.x
+        self.components[-1].train_vae(self.memory, s.settling_updates)
         with torch.no_grad():
             codes = torch.cat([c.vae.encode(x)[0] for c in self.components], dim=1)
             elbo = float(self.affinities(x).mean())
@@ -114,6 +129,8 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
             self.components.grow()
             self.trace("components", len(self.components))
             self.last_elbo, self.long_term = elbo, 0
+        if s.reference == "check":
+            self.last_elbo = elbo
 
         promoted = promoted[: min(s.most_promoted, self.long_term_capacity - self.long_term)]
         self.memory.keep(torch.cat([torch.arange(self.long_term, device=x.device), promoted]))

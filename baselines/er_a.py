@@ -30,4 +30,4 @@ class Augmenting(Replay[AugmentedSettingsT]):
 
 
 class AugmentedReplay(Augmenting[AugmentedSettings]):
-    pass
+    passes = 3

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from oddl.learning.learner import Learner
 from oddl.learning.memory import Reservoir
-from oddl.learning.nets import MLP, Classifier
+from oddl.learning.nets import Classifier
 
 from .augment import AugmentationSettings, augment, crop_and_flip
 from .passes import forward_apart
@@ -26,15 +26,11 @@ COSINE_SCALE = 10
 class CosineClassifier(Classifier):
     """The shared network on pixels in [-1, 1], with scaled cosines for logits."""
 
-    def __init__(self, network: str, shape: tuple[int, ...], outputs: int, bfloat16: bool) -> None:
-        super().__init__(network, shape, outputs, bfloat16)
-        if isinstance(self.body, MLP):
-            features = len(self.body.layers.get_parameter("2.weight"))
-            self.body.layers[-1] = nn.Identity()
-        else:
-            features = self.body.head.in_features
-            self.body.add_module("head", nn.Identity())
-        self.directions = nn.Linear(features, outputs, bias=False)
+    def __init__(
+        self, network: str, shape: tuple[int, ...], outputs: int, bfloat16: bool, width: int = 400
+    ) -> None:
+        super().__init__(network, shape, outputs, bfloat16, width=width)
+        self.directions = nn.Linear(self.drop_head(), outputs, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         features = F.normalize(super().forward(2 * x - 1))
@@ -57,7 +53,9 @@ class ErAce(Learner[ErAceSettings]):
     def build(self) -> None:
         network, setup, bfloat16 = self.settings.network, self.setup, self.precision == "bfloat16"
         self.net = self.new_net(
-            lambda: CosineClassifier(network, setup.shape, setup.classes, bfloat16)
+            lambda: CosineClassifier(
+                network, setup.shape, setup.classes, bfloat16, self.settings.mlp_width
+            )
         )
         self.optimizer = self.sgd(self.net)
         self.memory = self.new_memory(Reservoir)

@@ -11,6 +11,8 @@ GMED_LR = {"cifar10": 0.1, "cifar100": 0.03, "miniimagenet": 0.1}
 
 
 class Finetune(Learner[Settings]):
+    passes = 1
+
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         return {"lr": GMED_LR.get(data, 0.05) if protocol == "gmed" else 0.05}

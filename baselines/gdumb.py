@@ -28,6 +28,7 @@ class GdumbSettings(AugmentationSettings):
 
 
 class Gdumb(Learner[GdumbSettings]):
+    passes = 13
     needs_consolidation = True
 
     @classmethod

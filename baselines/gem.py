@@ -27,6 +27,7 @@ class GemSettings(IteratedSettings):
 
 
 class Gem(Learner[GemSettings]):
+    passes = 20
     uses_boundaries = True
 
     @classmethod

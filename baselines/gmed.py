@@ -68,7 +68,7 @@ class Editing(Replay[GmedSettingsT]):
 
 
 class ErGmed(Editing[GmedSettings]):
-    pass
+    passes = 7
 
 
 class ErAGmedSettings(GmedSettings, AugmentedSettings):
@@ -76,7 +76,7 @@ class ErAGmedSettings(GmedSettings, AugmentedSettings):
 
 
 class ErAGmed(Editing[ErAGmedSettings], Augmenting[ErAGmedSettings]):
-    pass
+    passes = 7
 
 
 class MirGmedSettings(GmedSettings, CandidateSettings):
@@ -84,6 +84,8 @@ class MirGmedSettings(GmedSettings, CandidateSettings):
 
 
 class MirGmed(Editing[MirGmedSettings], InterferedReplay[MirGmedSettings]):
+    passes = 13
+
     def retrieve_and_edit(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """Edits a uniform draw, since MIR's picks would be edited again and again."""
         replayed = self.retrieve(x, y)

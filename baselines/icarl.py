@@ -98,8 +98,12 @@ class Icarl(Learner[IcarlSettings]):
         return x[herd(self.net.logits(x), quota)]
 
     def predict(self, x: Tensor) -> Tensor:
+        return self.class_scores(x).argmax(dim=1)
+
+    def class_scores(self, x: Tensor) -> Tensor:
         distances = torch.cdist(self.net.logits(x).double(), self.means.double())
-        return self.labels[distances.argmin(dim=1)]
+        unseen = distances.new_full((len(x), self.setup.classes), -math.inf)
+        return unseen.index_copy(1, self.labels, -distances)
 
 
 def herd(features: Tensor, count: int) -> Tensor:

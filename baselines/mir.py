@@ -53,6 +53,8 @@ class MirSettings(CandidateSettings):
 
 
 class Mir(InterferedReplay[MirSettings]):
+    passes = 7
+
     def build(self) -> None:
         super().build()
         self.uses_boundaries = self.settings.earlier_tasks_only  # type: ignore[misc]

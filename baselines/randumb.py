@@ -23,6 +23,7 @@ class RandumbSettings(LdaSettings):
 
 
 class Randumb(Discriminant[RandumbSettings]):
+    passes = 13
     dtype = torch.float32
 
     @classmethod

@@ -1,8 +1,8 @@
 """Settings that several baselines share."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from oddl.base.settings import Settings
 
@@ -17,6 +17,19 @@ class IteratedSettings(Settings):
 class RehearsalSettings(IteratedSettings):
     replay_batch: PositiveInt = 10
     """Stored samples in each draw."""
+
+
+class ContrastiveSettings(RehearsalSettings):
+    lr: PositiveFloat = 0.1
+    """SGD's learning rate."""
+    temperature: PositiveFloat = 0.1
+    """τ: divides every similarity in the loss."""
+    view: Literal["photograph", "crop", "same"] = "photograph"
+    """The second view: cropped, flipped and recoloured; only cropped; or the image itself."""
+
+
+def view_defaults(data: str) -> dict[str, Any]:
+    return {"view": {"mnist": "crop", "permuted-mnist": "same"}.get(data, "photograph")}
 
 
 def optimiser_defaults(data: str, **published: tuple[float, int]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Sums over the stream give the class means and their shared covariance, in whatev
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -12,12 +13,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from oddl.base.settings import Settings
-from oddl.learning.learner import Learner
+from oddl.learning import moments
+from oddl.learning.learner import Learner, Workload
 from oddl.learning.memory import Memory
+from oddl.moves import former_names
 
 # Each addition reads the whole D×D matrix, so samples wait in the memory until there are this many.
 WAITING_ROOM = 500
-BAND = 512  # rows of the matrix that are computed at once
 
 
 class LdaSettings(Settings):
@@ -32,7 +34,13 @@ LdaSettingsT = TypeVar("LdaSettingsT", bound=LdaSettings)
 
 class Discriminant(Learner[LdaSettingsT]):
     needs_consolidation = True
+    ignores = ("network", "mlp_width", "ema")
+    passes = 3
     dtype: ClassVar[torch.dtype] = torch.float64
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        return load.samples * cls.passes * (2e-4 if load.colour else 5e-5)  # it has no network
 
     def build(self) -> None:
         classes, size = self.setup.classes, self.feature_count
@@ -70,32 +78,28 @@ class Discriminant(Learner[LdaSettingsT]):
         members = F.one_hot(y, self.setup.classes).to(z)
         self.counts += members.sum(dim=0)
         self.sums.addmm_(members.T, z)
-        for start in range(0, z.shape[1], BAND):
-            end = start + BAND
-            self.products[start:end, :end].addmm_(z[:, start:end].T, z[:, :end])
+        moments.add_products(self.products, z)
 
     def consolidate(self) -> None:
-        """Solves for the linear classifier within `products`, to need no second D×D matrix."""
         if len(self.waiting):
             self.add(self.waiting.x, self.waiting.y)
             self.waiting.clear()
-        covariance = self.products
-        for start in range(BAND, len(covariance), BAND):
-            covariance[:start, start : start + BAND] = covariance[start : start + BAND, :start].T
-        means = self.sums / self.counts.clamp(min=1)[:, None]
-        covariance.addmm_(self.sums.T, means, alpha=-1).div_(self.counts.sum().clamp(min=1))
-        self.shrink(covariance)
-        lower = torch.linalg.cholesky(covariance.T, out=covariance.T)
-        halfway = torch.linalg.solve_triangular(lower, means.T, upper=False)
-        self.weights = torch.linalg.solve_triangular(lower.T, halfway, upper=True)
-        self.biases = -(means.T * self.weights).sum(dim=0) / 2
+        means = moments.to_covariance(self.products, self.sums, self.counts)
+        self.shrink(self.products)
+        self.weights, self.biases = moments.discriminants(self.products, means)
 
     def shrink(self, covariance: Tensor) -> None:
         covariance.mul_(1 - self.settings.shrinkage).diagonal().add_(self.settings.shrinkage)
 
-    def predict(self, x: Tensor) -> Tensor:
+    def class_scores(self, x: Tensor) -> Tensor:
         scores = torch.addmm(self.biases, self.embed(x), self.weights)
-        return scores.masked_fill(self.counts == 0, -math.inf).argmax(dim=1)
+        return scores.masked_fill(self.counts == 0, -math.inf)
+
+    def image_features(self, x: Tensor) -> Tensor:
+        return self.embed(x)
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.class_scores(x).argmax(dim=1)
 
     def parameter_counts(self) -> dict[str, int]:
         """The class means and the distinct entries of the covariance."""
@@ -110,3 +114,6 @@ class StreamingLda(Discriminant[LdaSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {"tiny": {"max_side": 8}}
+
+
+__getattr__ = former_names(__name__)

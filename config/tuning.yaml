@@ -223,3 +223,21 @@ experiments:
         settings: {<<: *short, sleep_vae_steps: 100, sleep_classifier_steps: 50, vae_lr: 2.0e-3, latent_draws: 1, test_draws: 1}
       - {<<: *cifar10, methods: [gdumb], label: 16 epochs, settings: {<<: *short, epochs: 16}}
       - {<<: *cifar10, methods: [curl], label: 600 steps a task, settings: {<<: *short, steps_per_task: 600}}
+
+  tuning-plus:
+    view: tuning
+    title: Choosing the features of oddl-plus
+    grids:
+      - &plus
+        methods: [oddl-plus]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: &plus-start {score_on: validation, evaluate: end, filters: 128, patch_sides: [3], grid: 3,
+                               flip: true, shrinkage: 0.01, threshold: 0.15}
+        sweep: {patch_sides: [[3], [5], [2, 4]]}
+      - {<<: *plus, sweep: {flip: [false]}}
+      - {<<: *plus, sweep: {shrinkage: [0.001]}}
+      - {<<: *plus, sweep: {filters: [64], grid: [4]}}
+      - {<<: *plus, benchmarks: [split-cifar100, split-miniimagenet, fuzzy-cifar10], sweep: {patch_sides: [[3]]}}
+      - {<<: *plus, benchmarks: [split-mnist], settings: {<<: *plus-start, flip: false}, sweep: {patch_sides: [[3], [5]]}}
+      - {<<: *plus, benchmarks: [permuted-mnist], settings: {<<: *plus-start, flip: false}, sweep: {shrinkage: [0.01, 0.3]}}

@@ -48,11 +48,16 @@ MOVED = {
 
 # Today's module: a name that it had, and that name's place now.
 RENAMED = {
+    "oddl.baselines.slda": {"BAND": "oddl.learning.moments:BAND"},
+    "oddl.commands.verify": {"TOLERATED_POINTS": "oddl.results.agreement:TOLERATED_POINTS"},
     "oddl.report.loading": {
         "Study": "oddl.report.loading:SuiteResults",
         "Topic": "oddl.report.loading:ExperimentResults",
     },
     "oddl.results.manifest": {"Slot": "oddl.results.manifest:SeedFiles"},
+    "oddl.suite.costs": {
+        "TYPICAL_FROZEN_COMPONENTS": "oddl.methods.oddl.settings:TYPICAL_FROZEN_COMPONENTS"
+    },
     "oddl.suite.jobs": {"Order": "oddl.suite.jobs:TrainingRequest"},
     "oddl.suite.plan": {"Need": "oddl.suite.plan:NeededRun"},
 }
@@ -95,7 +100,7 @@ class Importer:
     ) -> ModuleSpec | None:
         top = name.partition(".")[0]
         # `baselines` is ours only if nothing of the user's has answered to that name.
-        is_ours = top == "oddl" or hasattr(sys.modules.get(top), "_moved")
+        is_ours = top == "oddl" or "_moved" in getattr(sys.modules.get(top), "__dict__", ())
         place = place_now(name) if is_ours else None
         if place and importlib.util.find_spec(place):
             return ModuleSpec(name, self)  # type: ignore[arg-type]

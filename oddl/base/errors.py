@@ -1,6 +1,7 @@
 """The errors that the command line turns into one message and no traceback."""
 
 import contextlib
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -28,8 +29,14 @@ class Interrupted(BaseException):
         self.exit_status = 128 + signal_number
 
 
+def warn(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
 @contextlib.contextmanager
 def exit_on_user_error() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack λ, as stderr already allows
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except UserError as error:

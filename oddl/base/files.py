@@ -10,6 +10,11 @@ from typing import BinaryIO
 from oddl.base.errors import UserError
 
 
+def user_path(typed: str | os.PathLike[str]) -> Path:
+    """With `~` for the home folder. `Path.expanduser` raises for a name such as ~backup.npz."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once the block has ended without an error."""

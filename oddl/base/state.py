@@ -1,5 +1,6 @@
 """Saving and restoring an object's attributes as plain data, so that loading runs no code."""
 
+import copy
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, ClassVar, TypeVar
@@ -58,6 +59,13 @@ def parts(value: Any, kind: type[T]) -> Iterator[T]:
         for item in value.values() if isinstance(value, dict) else value:
             if not isinstance(item, PLAIN):
                 yield from parts(item, kind)
+
+
+def copied(owner: T) -> T:
+    """`copy.deepcopy`, which on its own refuses a computed tensor, such as a kept loss."""
+    layers = [vars(layer) for net in parts(owner, nn.Module) for layer in net.modules()]
+    computed = (tensor for tensor in parts([owner, layers], Tensor) if not tensor.is_leaf)
+    return copy.deepcopy(owner, {id(tensor): tensor.detach().clone() for tensor in computed})
 
 
 def _attributes(owner: Stateful) -> dict[str, Any]:
@@ -123,11 +131,25 @@ def _restore(current: Any, saved: tuple[str, Any], device: torch.device, where: 
         case "generator":
             current.set_state(content)
         case "torch":
-            current.load_state_dict(_restore(None, content, CPU, where))
+            _load_into(current, _restore(None, content, CPU, where), where)
         case "object":
             for name, item in content.items():
                 setattr(current, name, _restore(getattr(current, name, None), item, device, name))
     return current
+
+
+def _load_into(target: Any, state: dict[str, Any], where: str) -> None:
+    if isinstance(target, nn.Module):  # a buffer or a head may have grown along the stream
+        for name, tensor in (*target.named_parameters(), *target.named_buffers()):
+            if name in state and state[name].shape != tensor.shape:
+                tensor.data = state[name].to(tensor.device, copy=True)
+    try:
+        target.load_state_dict(state)
+    except (RuntimeError, ValueError) as error:
+        raise UserError(
+            f"Cannot restore {where!r}: {' '.join(str(error).split())} "
+            "Build every part of it in `build`, or keep new networks in an oddl.Growing list."
+        ) from error
 
 
 def _restore_sequence(

@@ -6,6 +6,7 @@ from oddl.data.sources import (
     can_download,
     dataset_fingerprint,
     how_to_get,
+    is_own_folder,
     is_present,
     load_dataset,
 )
@@ -17,6 +18,7 @@ __all__ = [
     "can_download",
     "dataset_fingerprint",
     "how_to_get",
+    "is_own_folder",
     "is_present",
     "load_dataset",
 ]

@@ -1,5 +1,6 @@
 """Making sense of users' arrays: axis order, pixel scale and the many ways to write a label."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -33,6 +34,23 @@ def channels_last(where: str, images: np.ndarray, channels: str | None) -> np.nd
             )
         channels = "first" if seems_first else "last"
     return images.transpose(0, 2, 3, 1) if channels == "first" else images
+
+
+def is_features(array: np.ndarray) -> bool:
+    """N×D numbers, unless they look like square images that were flattened."""
+    if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "biuf":
+        return False
+    sides = (math.isqrt(array.shape[1] // channels) for channels in (1, 3))
+    is_square = array.shape[1] in (c * side**2 for c, side in zip((1, 3), sides, strict=True))
+    return not (is_square and _is_whole(array) and array.min() >= 0 and array.max() <= 255)
+
+
+def as_features(where: str, array: np.ndarray) -> np.ndarray:
+    """As float32, N×1×1×D."""
+    features = array.astype(np.float32, copy=False)
+    if not np.isfinite(features).all():
+        raise UserError(f"{where} holds NaN or infinite values.")
+    return features[:, None, None]
 
 
 def as_pixels(path: Path, arrays: Mapping[str, np.ndarray]) -> tuple[list[np.ndarray], list[str]]:

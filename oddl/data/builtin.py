@@ -53,7 +53,13 @@ def _find_digit_table(_root: Path) -> Iterator[Copy]:
 
 def _find_cifar(layout: cifar.Cifar, root: Path) -> Iterator[Copy]:
     size = len(layout.classes)
-    for folder in (root, *_folders_named(root, f"cifar{size}")):
+    # Keras 3 unpacks into a folder that it names after the archive.
+    keras = [
+        root / f"cifar-{size}-{version}{suffix}"
+        for version in ("batches-py", "python")
+        for suffix in ("-target", "_archive", "")
+    ]
+    for folder in (root, *_folders_named(root, f"cifar{size}"), *keras):
         for version in ("batches-py", "python", "batches-bin", "binary"):
             if layout.is_unpacked_in(unpacked := folder / f"cifar-{size}-{version}"):
                 yield Copy(unpacked, layout.read_unpacked)
@@ -82,6 +88,8 @@ def _find_miniimagenet(root: Path) -> Iterator[Copy]:
         ):
             if miniimagenet.find_parts(folder, pattern):
                 yield Copy(folder, read, is_slow=True)
+        if any(folder.glob("*.parquet")) or any(folder.glob("*/*.parquet")):
+            yield Copy(folder, read_folder)  # which says that parquet is not read
 
 
 def _cifar(layout: cifar.Cifar, md5: str, train: str, test: str) -> BuiltIn:
@@ -138,8 +146,8 @@ BUILT_IN = {
         find=_find_miniimagenet,
         advice=(
             "mini-ImageNet has no official download. Put your copy in {root}/miniimagenet: "
-            "train/, val/ and test/ with a folder per class; or images/ with train.csv, val.csv "
-            "and test.csv; or mini-imagenet-cache-train.pkl, -val.pkl and -test.pkl."
+            "train/ and val/ or test/, with a folder per class; or images/ with such CSV "
+            "files; or mini-imagenet-cache-train.pkl, -val.pkl and -test.pkl."
         ),
     ),
     "mnist-5k": BuiltIn(

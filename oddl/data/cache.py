@@ -17,11 +17,12 @@ import PIL
 import torch
 
 from oddl.base.errors import UserError
-from oddl.base.files import atomic_file
+from oddl.base.files import atomic_file, user_path
+from oddl.base.locks import locked
 from oddl.data.dataset import Dataset, Split, joint_fingerprint
 from oddl.data.npz import read_member
 
-_REVISION = 1  # raise it when a reader starts to give other pixels, labels or notes
+_REVISION = 2  # raise it when a reader starts to give other pixels, labels or notes
 
 
 def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
@@ -39,6 +40,11 @@ def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
     # RuntimeError: there is no home folder.
     with contextlib.suppress(UserError, RuntimeError), atomic_file(_entry(key)) as file:
         np.savez(file, **arrays)
+
+
+def making(key: str) -> contextlib.AbstractContextManager[object]:
+    """Of several jobs that need a dear entry one makes it, and the others wait."""
+    return locked(_entry(key).with_suffix(".lock"))
 
 
 def stored_fingerprint(key: str, stamp: str) -> str | None:
@@ -74,4 +80,6 @@ def _version(stamp: str) -> str:
 
 def _entry(key: str) -> Path:
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(base, "oddl", "data", f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}.npz")
+    return Path(
+        user_path(base), "oddl", "data", f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}.npz"
+    )

@@ -19,7 +19,10 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Images `x` (uint8, N×C×H×W) and labels `y` (int64). Runs share them: do not write to them."""
+    """Images `x` (uint8, N×C×H×W) and labels `y` (int64). Runs share them: do not write to them.
+
+    Features are float32, N×D×1×1.
+    """
 
     x: torch.Tensor
     y: torch.Tensor
@@ -65,7 +68,7 @@ def canonical_split(data: Labelled, chosen: np.ndarray | None = None) -> Split:
     digests = image_digests(data, rows)
     rows = rows[sorted(range(len(rows)), key=digests.__getitem__)]
     channels_first = data.images.transpose(0, 3, 1, 2)
-    x = np.empty((len(rows), *channels_first.shape[1:]), np.uint8)
+    x = np.empty((len(rows), *channels_first.shape[1:]), data.images.dtype)
     # Piece by piece, since sorting and then transposing would make a third copy of the images.
     for start in range(0, len(rows), ROWS_AT_ONCE):
         x[start : start + ROWS_AT_ONCE] = channels_first[rows[start : start + ROWS_AT_ONCE]]

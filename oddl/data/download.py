@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from oddl.base.errors import UserError
 from oddl.base.files import atomic_file
+from oddl.base.locks import locked
 
 _TIMEOUT_SECONDS = 20.0
 _SLOWEST_BYTES_PER_SECOND = 10_000  # a mirror that trickles has stalled too
+_TRIES = 3
 _MOST_BYTES = 250_000_000  # the largest archive has about 170 MB
 
 
@@ -31,6 +32,10 @@ class _MirrorFailed(Exception):
     pass
 
 
+class _CutShort(_MirrorFailed):
+    """The mirror has the file, so it is worth asking again."""
+
+
 def is_offline() -> bool:
     return os.environ.get("ODDL_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
@@ -42,7 +47,7 @@ def fetch(download: Download, root: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, md5 in download.md5_by_name.items():
-            with FileLock(folder / f".{name}.lock"):
+            with locked(folder / f".{name}.lock"):
                 for left_by_killed_job in folder.glob(f".{name}.*.partial"):
                     left_by_killed_job.unlink()
                 if not (folder / name).exists():
@@ -56,8 +61,7 @@ def _fetch_from_any(mirrors: list[str], target: Path, md5: str) -> None:
     failures = []
     for mirror in list(mirrors):
         try:
-            with atomic_file(target) as file:
-                file.writelines(_checked_chunks(mirror + target.name, md5))
+            _fetch_with_retries(mirror + target.name, target, md5)
         except _MirrorFailed as failure:
             failures.append(f"{mirror}{target.name}: {failure}")
             mirrors.remove(mirror)
@@ -65,6 +69,16 @@ def _fetch_from_any(mirrors: list[str], target: Path, md5: str) -> None:
         else:
             return
     raise UserError(f"Every mirror failed ({'; '.join(failures)}).")
+
+
+def _fetch_with_retries(url: str, target: Path, md5: str) -> None:
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            with atomic_file(target) as file:
+                return file.writelines(_checked_chunks(url, md5))
+        except _CutShort:
+            if not tries_left:
+                raise
 
 
 def _checked_chunks(url: str, md5: str) -> Iterator[bytes]:
@@ -91,6 +105,10 @@ def _checked_chunks(url: str, md5: str) -> Iterator[bytes]:
                 digest.update(chunk)
                 progress.update(len(chunk))
                 yield chunk
+            if response.length:  # the bytes that were promised and did not come
+                raise _CutShort(f"cut short after {received:,} bytes")
+    except (ConnectionResetError, http.client.IncompleteRead) as error:
+        raise _CutShort(f"cut short after {received:,} bytes") from error
     except (OSError, http.client.HTTPException) as error:
         raise _MirrorFailed(str(error) or type(error).__name__) from error
     if digest.hexdigest() != md5:

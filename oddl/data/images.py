@@ -1,6 +1,7 @@
 """Decoding image files of any size and colour mode into one array."""
 
 import contextlib
+import math
 import statistics
 import warnings
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
@@ -24,6 +26,8 @@ _SUFFIXES = {
     *(".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm"),
 }
 _LARGEST_CHOSEN_SIDE = 84  # that of the largest built-in benchmark
+_MOST_PIXELS_KEPT = 1_000_000
+_DARKEST_USUAL_PEAK = 16
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that exchange width and height
 
 
@@ -31,24 +35,30 @@ def is_image(file: Path) -> bool:
     return file.suffix.lower() in _SUFFIXES
 
 
-def common_shape(folder: Path, files: Sequence[Path]) -> tuple[Shape, list[str]]:
+def common_shape(
+    folder: Path, files: Sequence[Path], side: int | None = None
+) -> tuple[Shape, list[str]]:
     """The one shape for these images, read from their headers, and notes on what it changes."""
     sizes: Counter[tuple[int, int]] = Counter()
     grey = 0
     for file in files:
         with _opened(file) as image:
-            turned = _orientation(image) in _QUARTER_TURNS
-            size = image.size if turned else (image.height, image.width)
+            size = image.size if _is_turned(image) else (image.height, image.width)
             grey += image.mode != "P" and Image.getmodebase(image.mode) == "L"
         sizes[size] += 1
-        if sizes[size] == len(files) // 2 + 1:  # the size is settled, so refuse early
+        if not side and sizes[size] == len(files) // 2 + 1:  # the size is settled, so refuse early
+            if math.prod(size) > _MOST_PIXELS_KEPT:
+                raise UserError(
+                    f"The images of {folder} have {size[1]}×{size[0]} pixels, past the limit for "
+                    "training at full size. Set image_size, as in image_size=64."
+                )
             channels = 1 if grey == sizes.total() else 3
             check_size(folder, size=len(files) * size[0] * size[1] * channels)
 
     [((height, width), count)] = sizes.most_common(1)
-    if 2 * count <= len(files):
+    if side or 2 * count <= len(files):
         shorter_side = statistics.median_low(min(size) for size in sizes.elements())
-        height = width = min(shorter_side, _LARGEST_CHOSEN_SIDE)
+        height = width = side or min(shorter_side, _LARGEST_CHOSEN_SIDE)
     notes = []
     if resized := len(files) - sizes[height, width]:
         notes.append(f"{resized} of {len(files)} images resized to {height}×{width}")
@@ -59,17 +69,40 @@ def common_shape(folder: Path, files: Sequence[Path]) -> tuple[Shape, list[str]]
 
 def decode(folder: Path, files: Sequence[Path], shape: Shape) -> np.ndarray:
     """The images as uint8, N×H×W×C."""
+    return decode_noting_depth(folder, files, shape)[0]
+
+
+def decode_noting_depth(
+    folder: Path, files: Sequence[Path], shape: Shape
+) -> tuple[np.ndarray, list[str]]:
+    """Cameras put 10 or 12 bits in 16-bit files, so all are scaled by the bits that any uses."""
     height, width, channels = shape
     check_size(folder, size=len(files) * height * width * channels, images=len(files))
     images = np.empty((len(files), *shape), np.uint8)
+
+    def store(row: int, image: Image.Image) -> None:
+        plain = _opaque(image).convert("L" if channels == 1 else "RGB")
+        images[row] = np.asarray(fit(plain, height, width)).reshape(shape)
+
+    peaks = {}
     progress = tqdm(files, f"Decoding {folder.name}", leave=False, disable=None, delay=2)
     for row, file in enumerate(progress):
-        with _opened(file) as image:
-            if _orientation(image):
-                ImageOps.exif_transpose(image, in_place=True)
-            plain = _eight_bit_opaque(file, image).convert("L" if channels == 1 else "RGB")
-            images[row] = np.asarray(fit(plain, height, width)).reshape(shape)
-    return images
+        with _upright(file) as image:
+            if image.mode[0] in "IF":  # Pillow's own conversion would clip these at 255
+                peaks[row] = _peak(file, image)
+            else:
+                store(row, image)
+    bits = max(8, max(peaks.values(), default=0).bit_length())
+    for row in peaks:
+        with _upright(files[row]) as image:
+            store(row, Image.fromarray((np.asarray(image) >> (bits - 8)).astype(np.uint8)))
+    notes = (
+        [f"16-bit images scaled as {bits}-bit, all that they use"] if peaks and bits < 16 else []
+    )
+    brightest = images.reshape(len(files), -1).max(axis=1)
+    if np.median(brightest) < _DARKEST_USUAL_PEAK:
+        notes.append("most images are nearly black in 8 bits; raise their contrast")
+    return images, notes
 
 
 def fit(image: Image.Image, height: int, width: int) -> Image.Image:
@@ -83,31 +116,45 @@ def fit(image: Image.Image, height: int, width: int) -> Image.Image:
     return covering.crop((left, top, left + width, top + height))
 
 
+def resized(x: torch.Tensor, side: int) -> np.ndarray:
+    """N×C×H×W images of any number of channels, fitted to a square: N×side×side×C."""
+    planes = [np.asarray(fit(Image.fromarray(p), side, side)) for p in x.flatten(0, 1).numpy()]
+    return np.stack(planes).reshape(*x.shape[:2], side, side).transpose(0, 2, 3, 1)
+
+
 @contextlib.contextmanager
 def _opened(file: Path) -> Iterator[Image.Image]:
-    with reading(file), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about metadata that is not used here
-        warnings.simplefilter("error", Image.DecompressionBombWarning)
+    # Given a path, Pillow maps a raw TIFF into memory, and then turns it wrongly.
+    with reading(file), file.open("rb") as content, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about metadata that is not used here, and large photos
         try:
-            with Image.open(file, formats=_FORMATS) as image:
+            with Image.open(content, formats=_FORMATS) as image:
                 yield image
-        except (Image.DecompressionBombWarning, Image.DecompressionBombError):
-            raise UserError(
-                f"{file} is past the limit of {Image.MAX_IMAGE_PIXELS:,} pixels for one image."
-            ) from None
+        except Image.DecompressionBombError as error:
+            raise UserError(f"{file} is past the limit of pixels for one image: {error}") from None
 
 
-def _orientation(image: Image.Image) -> int | None:
-    # Asking a PNG without EXIF data for it would decode the whole image.
-    return image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else None
+@contextlib.contextmanager
+def _upright(file: Path) -> Iterator[Image.Image]:
+    with _opened(file) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        yield image
 
 
-def _eight_bit_opaque(file: Path, image: Image.Image) -> Image.Image:
-    if image.mode[0] in "IF":  # Pillow's own conversion would clip these at 255
-        values = np.asarray(image)
-        if image.mode == "F" or values.min() < 0 or values.max() >= 2**16:
-            raise UserError(f"{file} has 32-bit pixels of unknown scale. Save it with 8 or 16.")
-        return Image.fromarray((values >> 8).astype(np.uint8))
+def _is_turned(image: Image.Image) -> bool:
+    """Whether the header's width is the upright height. Pillow corrects a TIFF's by itself."""
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    return image.format != "TIFF" and orientation in _QUARTER_TURNS
+
+
+def _peak(file: Path, image: Image.Image) -> int:
+    values = np.asarray(image)
+    if image.mode == "F" or values.min() < 0 or values.max() >= 2**16:
+        raise UserError(f"{file} has 32-bit pixels of unknown scale. Save it with 8 or 16.")
+    return int(values.max())
+
+
+def _opaque(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image

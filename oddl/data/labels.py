@@ -2,13 +2,14 @@
 
 import hashlib
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from oddl.base.errors import UserError
-from oddl.data.dataset import Dataset, Labelled, canonical_split, image_digests, split_by_class
+from oddl.data.dataset import Dataset, Labelled, Split, canonical_split, image_digests
 from oddl.data.limits import MAX_CLASSES
 
 TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # in order of preference
@@ -21,14 +22,14 @@ def number_classes(
     """The sorted class names, and the labels from 0 of each part: training, then test if any."""
     names = set(parts[0])
     if len(names) < 2:
-        raise UserError(f"{path} needs at least two classes, but has {_listed(names) or 'none'}.")
+        raise UserError(f"{path} needs at least two classes, but has {listed(names) or 'none'}.")
     if len(names) > MAX_CLASSES:
         raise UserError(f"{path} has {len(names):,} classes, past the limit of {MAX_CLASSES:,}.")
     for tested in map(set, parts[1:]):
         for lacking, kind in ((tested - names, "training"), (names - tested, "test")):
             if lacking:
                 raise UserError(
-                    f"{path} has no {kind} images of class {_listed(lacking)}. "
+                    f"{path} has no {kind} images of class {listed(lacking)}. "
                     "Every class needs both training and test images."
                 )
     classes = sorted(names)
@@ -46,27 +47,63 @@ def assemble(
         train, test = map(canonical_split, parts)
     else:
         check_splittable(path, parts[0].labels, classes)
-        train, test = split_by_class(parts[0], _seeded_order(parts[0]))
+        is_train = _seeded_split(path, parts[0], classes)
+        train, test = (canonical_split(parts[0], side) for side in (is_train, ~is_train))
         notes = [*notes, f"seeded 80/20 split of each class (seed {_SPLIT_SEED})"]
+    notes = [*notes, *leak_notes(train, test), *_namesake_notes(classes)]
     return Dataset(path.stem, train, test, classes, tuple(notes))
+
+
+def leak_notes(train: Split, test: Split) -> list[str]:
+    trained = set(map(_pixel_digest, train.x.numpy()))
+    leaked = sum(_pixel_digest(image) in trained for image in test.x.numpy())
+    return [f"{leaked} of {len(test)} test images are copies of training images"] * bool(leaked)
 
 
 def check_splittable(path: Path, labels: np.ndarray, classes: Sequence[str]) -> None:
     counts = np.bincount(labels, minlength=len(classes))
     if lonely := {classes[label] for label in np.flatnonzero(counts < 2).tolist()}:
         raise UserError(
-            f"{path} has fewer than two images of class {_listed(lonely)}, "
+            f"{path} has fewer than two images of class {listed(lonely)}, "
             "so it cannot be split into training and test images."
         )
 
 
-def _seeded_order(data: Labelled) -> np.ndarray:
-    """A shuffle that depends on the images alone, not on their file names or NumPy's version."""
+def _namesake_notes(classes: Sequence[str]) -> list[str]:
+    spellings = Counter(name.strip().casefold() for name in classes)
+    namesakes = {name for name in classes if spellings[name.strip().casefold()] > 1}
+    return [f"classes that share a name, kept apart: {listed(namesakes)}"] * bool(namesakes)
+
+
+def _seeded_split(path: Path, data: Labelled, classes: Sequence[str]) -> np.ndarray:
+    """Which rows train: 80% of each class's distinct images, each with all of its copies.
+
+    The shuffle depends on the images alone, not on their file names or NumPy's version.
+    """
     rows = np.arange(len(data.labels))
     keys = [hashlib.sha256(bytes([_SPLIT_SEED]) + d).digest() for d in image_digests(data, rows)]
-    return rows[sorted(range(len(keys)), key=keys.__getitem__)]
+    pixels = list(map(_pixel_digest, data.images))
+    distinct: dict[int, dict[bytes, None]] = defaultdict(dict)
+    for row in sorted(range(len(keys)), key=keys.__getitem__):
+        distinct[int(data.labels[row])][pixels[row]] = None
+    trains: dict[bytes, bool] = {}  # a copy under another label follows the first
+    for _, images in sorted(distinct.items()):
+        for place, image in enumerate(images):
+            trains.setdefault(image, place < len(images) * 4 // 5)
+    is_train = np.array([trains[image] for image in pixels])
+    on_both_sides = set(data.labels[is_train].tolist()) & set(data.labels[~is_train].tolist())
+    if lacking := {classes[label] for label in distinct.keys() - on_both_sides}:
+        raise UserError(
+            f"The images of class {listed(lacking)} in {path} are copies of one another or of "
+            "another class's, so they cannot be split into training and test images."
+        )
+    return is_train
 
 
-def _listed(names: set[str]) -> str:
+def _pixel_digest(image: np.ndarray) -> bytes:
+    return hashlib.sha256(image.tobytes()).digest()
+
+
+def listed(names: set[str]) -> str:
     shown = ", ".join(map(repr, sorted(names)[:5]))
     return shown if len(names) <= 5 else f"{shown} and {len(names) - 5} more"

@@ -15,7 +15,9 @@ _VARIABLE = "ODDL_MAX_DATA_GB"
 def check_size(path: Path, *, size: int = 0, images: int = 0) -> None:
     """Refuse data that takes `size` bytes uncompressed, or has `images` images, if too much."""
     limit = _limit_gb()
-    advice = f"Use fewer or smaller images, or raise {_VARIABLE} if you have the memory."
+    advice = (
+        f"Use fewer images or a smaller image_size, or raise {_VARIABLE} if you have the memory."
+    )
     if size > limit * 1e9:
         raise UserError(
             f"{path} needs {size / 1e9:.3g} GB, which is past the limit of {limit:g} GB. {advice}"

@@ -2,7 +2,8 @@
 
 Its "train", "val" and "test" parts are disjoint sets of classes, made for few-shot learning. They
 are joined in that order, with classes sorted by WordNet id within a part and images by file name,
-and each class is then split 80/20: 480 and 120 images in a full copy.
+and each class is then split 80/20: 480 and 120 images in a full copy. A copy whose parts all hold
+the same classes is already split by image, and keeps that split.
 """
 
 import csv
@@ -14,11 +15,11 @@ from PIL import Image
 
 from oddl.base.errors import UserError
 from oddl.data.arrays import as_pixels, channels_last
-from oddl.data.dataset import Dataset, Labelled, split_by_class
+from oddl.data.dataset import Dataset, Labelled, canonical_split, split_by_class
 from oddl.data.disk import is_there, reading
 from oddl.data.folders import images_by_class
 from oddl.data.images import decode, fit
-from oddl.data.labels import check_splittable
+from oddl.data.labels import check_splittable, leak_notes
 from oddl.data.limits import MAX_CLASSES, check_size
 from oddl.data.pickles import read_pickle
 
@@ -30,11 +31,11 @@ _PER_CLASS = 600
 
 
 def find_parts(root: Path, pattern: str) -> list[Path]:
-    """The three parts in one of the layouts, or nothing if one is missing."""
+    """The parts in one of the layouts, or nothing unless there is a training part and another."""
     found = []
     for spellings in _PARTS:
         found += list(filter(is_there, (root / pattern.format(name) for name in spellings)))[:1]
-    return found if len(found) == len(_PARTS) else []
+    return found if len(found) > 1 and "train" in found[0].name else []
 
 
 def read_folders(root: Path) -> Dataset:
@@ -47,6 +48,7 @@ def read_tables(root: Path) -> Dataset:
 
 def read_pickles(root: Path) -> Dataset:
     files = find_parts(root, PICKLES)
+    _require_three_parts(root, files)
     check_size(root, size=sum(file.stat().st_size for file in files))
     by_class = [item for file in files for item in sorted(_read_pickled_part(file).items())]
     classes, labels = _number(root, by_class)
@@ -56,10 +58,36 @@ def read_pickles(root: Path) -> Dataset:
 
 
 def _from_files(root: Path, parts: Iterable[dict[str, list[Path]]]) -> Dataset:
+    parts = list(parts)
+    if all(part.keys() == parts[0].keys() for part in parts):
+        return _split_by_image(root, parts[0], parts[-1], len(parts))
+    _require_three_parts(root, parts)
     by_class = [item for part in parts for item in sorted(part.items())]
     classes, labels = _number(root, by_class)
     files = [file for _, members in by_class for file in sorted(members)]
     return _split(Labelled(decode(root, files, (_SIDE, _SIDE, 3)), labels), classes)
+
+
+def _split_by_image(
+    root: Path, train: dict[str, list[Path]], test: dict[str, list[Path]], parts: int
+) -> Dataset:
+    classes, splits = tuple(sorted(train)), []
+    for part in (train, test):
+        labels = np.repeat(np.arange(len(classes)), [len(part[name]) for name in classes])
+        files = [file for name in classes for file in part[name]]
+        splits.append(canonical_split(Labelled(decode(root, files, (_SIDE, _SIDE, 3)), labels)))
+    sizes = f"{len(classes)} classes, {len(splits[0])} training and {len(splits[1])} test images"
+    notes = [f"split by image, as this copy came: {sizes}", *leak_notes(*splits)]
+    notes += ["its validation part is not used"] * (parts == len(_PARTS))
+    return Dataset("miniimagenet", splits[0], splits[1], classes, tuple(notes))
+
+
+def _require_three_parts(root: Path, parts: Sized) -> None:
+    if len(parts) < len(_PARTS):
+        raise UserError(
+            f"{root} lacks val or test. A copy needs train, val and test with classes of their "
+            "own, or two parts that hold the same classes."
+        )
 
 
 def _read_table(path: Path) -> dict[str, list[Path]]:
@@ -109,8 +137,8 @@ def _number(
     classes = tuple(name for name, _ in by_class)
     if len(set(classes)) < len(classes):
         raise UserError(
-            f"The train, val and test parts of {root} share classes, which mini-ImageNet's do "
-            "not. To use a folder that is already split by image, give its path as the benchmark."
+            f"The train, val and test parts of {root} share classes, but not all of them. "
+            "They must have none in common, or all if the copy is split by image."
         )
     if len(classes) > MAX_CLASSES:
         raise UserError(f"{root} has {len(classes):,} classes; mini-ImageNet has {_CLASSES}.")

@@ -1,5 +1,6 @@
 """Reading a data set from an .npz file, without ever unpickling."""
 
+import functools
 import math
 import zipfile
 from collections.abc import Collection
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from oddl.base.errors import UserError
-from oddl.data.arrays import as_pixels, channels_last, label_names
+from oddl.data.arrays import as_features, as_pixels, channels_last, is_features, label_names
 from oddl.data.dataset import Dataset, Labelled
 from oddl.data.disk import reading
 from oddl.data.labels import TEST_NAMES, assemble, number_classes
@@ -29,7 +30,9 @@ def read_npz(path: Path) -> Dataset:
         arrays = _read_arrays(path, archive, {key: members[key] for key in wanted})
 
     channels = _stated_channels(path, arrays.get("channels"))
-    images = {x: channels_last(f"{x} in {path}", arrays[x], channels) for x, _ in pairs}
+    are_features = is_features(arrays[pairs[0][0]]) and arrays[pairs[-1][0]].ndim == 2
+    shaped = as_features if are_features else functools.partial(channels_last, channels=channels)
+    images = {x: shaped(f"{x} in {path}", arrays[x]) for x, _ in pairs}
     names = [label_names(f"{y} in {path}", arrays[y]) for _, y in pairs]
     for (x, y), part in zip(pairs, names, strict=True):
         if len(images[x]) != len(part):
@@ -44,7 +47,10 @@ def read_npz(path: Path) -> Dataset:
     is_numbered = arrays[pairs[0][1]].dtype.kind not in "SU"
     if is_numbered and "classes" in arrays:
         classes = _rename(path, classes, label_names(f"classes in {path}", arrays["classes"]))
-    pixels, scale_notes = as_pixels(path, images)
+    if are_features:
+        pixels, scale_notes = list(images.values()), ["N×D values read as features, unscaled"]
+    else:
+        pixels, scale_notes = as_pixels(path, images)
     del arrays, images  # floats take several times the room of the pixels
     return assemble(path, list(map(Labelled, pixels, labels)), classes, notes + scale_notes)
 

@@ -6,25 +6,28 @@ import os
 from pathlib import Path
 
 from oddl.base.errors import DataUnavailable, UserError
+from oddl.base.files import user_path
 from oddl.data import cache
 from oddl.data.builtin import BUILT_IN, Copy
-from oddl.data.dataset import Dataset
+from oddl.data.dataset import Dataset, Labelled, canonical_split
 from oddl.data.disk import is_there, stamp
 from oddl.data.download import fetch, is_offline
 from oddl.data.folders import read_folder
+from oddl.data.images import resized
+from oddl.data.limits import check_size
 from oddl.data.npz import read_npz
 
 DATASETS = tuple(BUILT_IN)
 
 
-def load_dataset(source: str) -> Dataset:
+def load_dataset(source: str | os.PathLike[str], image_size: int | None = None) -> Dataset:
     """Load a built-in data set, downloading it if need be, or a user's .npz or image folder."""
-    errors = []
+    source, errors = os.fspath(source), []
     for copy in _find(source) or _download(source):
         try:
             if (current := _stamp(source, copy)) is None:
-                return _read(source, copy)
-            return _read_cached(source, copy, current)
+                return _read(source, copy, image_size)
+            return _read_cached(source, copy, current, image_size)
         except UserError as error:  # a damaged copy does not hide a good one beside it
             errors.append(error)
     raise errors[0]
@@ -47,6 +50,10 @@ def is_present(source: str) -> bool:
     return bool(_find(source))
 
 
+def is_own_folder(source: str) -> bool:
+    return source not in BUILT_IN and is_there(_absolute(source)) and _absolute(source).is_dir()
+
+
 def can_download(source: str) -> bool:
     return source in BUILT_IN and BUILT_IN[source].download is not None and not is_offline()
 
@@ -62,8 +69,7 @@ def how_to_get(source: str, portable: bool = False) -> str:
 
 
 def _absolute(path: str) -> Path:
-    # Path.expanduser raises for a name such as ~backup.npz.
-    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+    return Path(os.path.abspath(user_path(path)))  # noqa: PTH100
 
 
 def _data_folder() -> Path:
@@ -103,16 +109,16 @@ def _stamp(source: str, copy: Copy) -> str | None:
     return _known_fingerprint(source) or stamp(copy.path)
 
 
-def _key(source: str, copy: Copy) -> str:
-    return f"{source if source in BUILT_IN else ''} {copy.read.__name__} {copy.path}"
+def _key(source: str, copy: Copy, side: int | None = None) -> str:
+    return f"{source if source in BUILT_IN else ''} {copy.read.__name__} {side} {copy.path}"
 
 
 @functools.lru_cache(maxsize=2)
-def _read_cached(source: str, copy: Copy, current: str) -> Dataset:
-    key = _key(source, copy)
+def _read_cached(source: str, copy: Copy, current: str, side: int | None) -> Dataset:
+    key = _key(source, copy, side)
     if copy.is_slow and (stored := cache.stored_dataset(key, current)):
         return dataclasses.replace(stored, name=_name(source, copy))
-    dataset = _read(source, copy)
+    dataset = _read(source, copy, side)
     is_worth_storing = copy.is_slow or not (
         _known_fingerprint(source) or cache.stored_fingerprint(key, current)
     )
@@ -121,8 +127,22 @@ def _read_cached(source: str, copy: Copy, current: str) -> Dataset:
     return dataset
 
 
-def _read(source: str, copy: Copy) -> Dataset:
-    dataset = dataclasses.replace(copy.read(copy.path), name=_name(source, copy))
+def _read(source: str, copy: Copy, side: int | None) -> Dataset:
+    # Photos are resized as they are decoded, since all of them would not fit at full size.
+    dataset = read_folder(copy.path, side) if is_own_folder(source) else copy.read(copy.path)
+    dataset = _checked(source, copy, dataclasses.replace(dataset, name=_name(source, copy)))
+    if not side or dataset.train.x.shape[2:] == (side, side):
+        return dataset
+    if dataset.train.x.is_floating_point():
+        raise UserError(f"{source} holds features, so image_size means nothing for it.")
+    splits = dataset.train, dataset.test
+    check_size(copy.path, size=sum(map(len, splits)) * dataset.train.x.shape[1] * side**2)
+    train, test = (canonical_split(Labelled(resized(s.x, side), s.y.numpy())) for s in splits)
+    notes = (*dataset.notes, f"images resized to {side}×{side}")
+    return dataclasses.replace(dataset, train=train, test=test, notes=notes)
+
+
+def _checked(source: str, copy: Copy, dataset: Dataset) -> Dataset:
     known = _known_fingerprint(source)
     if known is None:
         return dataset

@@ -1,24 +1,27 @@
 """The interface between a method and the loop (docs/adding-a-method.md)."""
 
-import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from oddl.base.errors import UserError
 from oddl.base.randomness import generator_for
 from oddl.base.settings import Settings
-from oddl.base.state import CPU, Stateful, parts
+from oddl.base.state import CPU, Stateful, copied, parts
+from oddl.learning.average import Average
 from oddl.learning.kernels.process import denormals_flushed, has_bfloat16
 from oddl.learning.memory import Memory
 from oddl.learning.nets import Classifier
-from oddl.learning.optim import SGD, Adam, Work
+from oddl.learning.nets.classifier import RESNET_WIDTHS
+from oddl.learning.optim import SGD, Adam, Optimizer, RMSProp, Work
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 NetT = TypeVar("NetT", bound=nn.Module)
+OptimizerT = TypeVar("OptimizerT", bound=Optimizer)
 MemoryT = TypeVar("MemoryT", bound=Memory)
 
 
@@ -30,6 +33,15 @@ class Setup:
     classes: int
     seed: int = 0
     device: torch.device = CPU
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a method is told when it is asked for its cost."""
+
+    samples: int
+    seconds_per_pass: float  # of one image through its network, forward and backward
+    colour: bool
 
 
 class Learner(Stateful, Generic[SettingsT]):
@@ -46,8 +58,14 @@ class Learner(Stateful, Generic[SettingsT]):
     """It cannot predict at all before `consolidate`."""
     shuffles_stream: ClassVar[bool] = False
     """A reference that is given the stream in random order."""
+    models_pixels: ClassVar[bool] = False
+    """It needs inputs in 0–1, so features reach it through a sigmoid."""
+    ignores: ClassVar[tuple[str, ...]] = ()
+    """Of `network`, `mlp_width` and `ema`, those that mean nothing to it. They are refused."""
+    passes: ClassVar[float] = 2
+    """Through its network per arriving sample, at one iteration and ten replayed images."""
     settings_type: ClassVar[type[Settings]] = Settings
-    not_state: ClassVar[tuple[str, ...]] = ("setup", "memories")
+    not_state: ClassVar[tuple[str, ...]] = ("setup", "memories", "_averages")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -66,7 +84,16 @@ class Learner(Stateful, Generic[SettingsT]):
         self.samples_seen = 0
         self.traces: dict[str, list[tuple[int, float]]] = {}
         self.memories: list[Memory] = []
+        self._averages: list[Average] = []  # of the weights, under `ema`
+        self._batch_averages: list[Average] = []
         self.build()
+        if decay := settings.common("ema"):
+            # Networks that torch.optim trains are followed once a batch.
+            followed = {p for average in self._averages for p in average.net.parameters()}
+            others = (
+                net for net in parts(self, nn.Module) if followed.isdisjoint(net.parameters())
+            )
+            self._batch_averages = [Average(net, decay) for net in others if net.state_dict()]
 
     # What a method defines
 
@@ -81,6 +108,13 @@ class Learner(Stateful, Generic[SettingsT]):
         """Named bundles of settings, chosen with `preset=NAME`. The quick suite applies `quick`,
         and the smoke suite and the contract apply `tiny`, where a method defines them."""
         return {}
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        """A run's rough seconds on one core, which stored runs then correct."""
+        replayed = (10 + settings.get("replay_batch", 10)) / 20
+        passes = cls.passes * settings.get("iterations", 1) * replayed
+        return load.samples * passes * load.seconds_per_pass
 
     def build(self) -> None:
         """Create networks, optimisers and memories."""
@@ -99,6 +133,22 @@ class Learner(Stateful, Generic[SettingsT]):
         """A label per image. Runs on a copy, in evaluation mode, without gradients."""
         raise NotImplementedError
 
+    def class_scores(self, x: Tensor) -> Tensor:
+        """Images × classes, highest at the prediction. By default the logits of `self.net`."""
+        net = getattr(self, "net", None)
+        if isinstance(net, Classifier):
+            logits = net.logits(x)
+            if torch.equal(logits.argmax(dim=1), self.predict(x)):
+                return logits
+        raise UserError(f"{type(self).__name__} has no scores: it defines no `class_scores`.")
+
+    def image_features(self, x: Tensor) -> Tensor:
+        """Images × features. By default what the last layer of `self.net` reads."""
+        net = getattr(self, "net", None)
+        if isinstance(net, Classifier):
+            return net.features(x)
+        raise UserError(f"{type(self).__name__} has no features: it defines no `image_features`.")
+
     # What a method builds with
 
     def new_net(self, make: Callable[[], NetT]) -> NetT:
@@ -111,8 +161,9 @@ class Learner(Stateful, Generic[SettingsT]):
     def new_classifier(self, outputs: int | None = None) -> Classifier:
         network, setup = self.settings.network, self.setup
         bfloat16, xavier = self.precision == "bfloat16", self.settings.mlp_init == "xavier"
+        outputs, width = outputs or setup.classes, self.settings.common("mlp_width")
         return self.new_net(
-            lambda: Classifier(network, setup.shape, outputs or setup.classes, bfloat16, xavier)
+            lambda: Classifier(network, setup.shape, outputs, bfloat16, xavier, width)
         )
 
     def new_memory(self, kind: type[MemoryT], capacity: int | None = None) -> MemoryT:
@@ -122,10 +173,19 @@ class Learner(Stateful, Generic[SettingsT]):
         return memory
 
     def sgd(self, net: nn.Module, lr: float | None = None, **options: float) -> SGD:
-        return SGD(net, lr or self.settings.lr, self.work, **options)
+        return self._averaged(SGD(net, lr or self.settings.lr, self.work, **options))
 
     def adam(self, net: nn.Module, lr: float | None = None, **options: Any) -> Adam:
-        return Adam(net, lr or self.settings.lr, self.work, **options)
+        return self._averaged(Adam(net, lr or self.settings.lr, self.work, **options))
+
+    def rmsprop(self, net: nn.Module, lr: float | None = None) -> RMSProp:
+        return self._averaged(RMSProp(net, lr or self.settings.lr, self.work))
+
+    def _averaged(self, optimizer: OptimizerT) -> OptimizerT:
+        if decay := self.settings.common("ema"):
+            optimizer.average = Average(optimizer.net, decay)
+            self._averages.append(optimizer.average)
+        return optimizer
 
     def trace(self, name: str, value: float) -> None:
         """Put a value in the record, against the number of samples seen."""
@@ -138,20 +198,26 @@ class Learner(Stateful, Generic[SettingsT]):
         if self.settings.precision != "auto":
             return self.settings.precision
         # An MLP's step is bound by reading its weights, so casting them first only costs.
-        pays = self.settings.network != "mlp" and has_bfloat16(self.setup.device)
+        pays = self.settings.network in RESNET_WIDTHS and has_bfloat16(self.setup.device)
         return "bfloat16" if pays else "float32"
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         self.samples_seen += len(y)
         with denormals_flushed():
             self.observe(x, y)
+        for average in self._batch_averages:
+            average.update()
 
     def predictor(self, consolidate: bool = True) -> Self:
         """A copy that is ready to `predict`. This learner stays as it is."""
-        twin = copy.deepcopy(self)
+        twin = copied(self)
+        for average in (*twin._batch_averages, *twin._averages):
+            average.replace_weights()
         if consolidate:
             with denormals_flushed(), torch.enable_grad():
                 twin.consolidate()
+            for average in twin._averages:
+                average.replace_weights()
         for net in parts(twin, nn.Module):
             net.eval()
         return twin

@@ -1,4 +1,4 @@
-"""SGD and Adam. They count their work, and take the fast path where there is one.
+"""SGD, Adam and RMSProp. They count their work, and take the fast path where there is one.
 
 `torch.optim` works in a learner too, but is slower and costs seconds to import.
 """
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from oddl.base.state import Stateful
+from oddl.learning.average import Average
 from oddl.learning.fast.backprop import Factors, cross_entropy_factors, dense_layers, elbo_factors
 from oddl.learning.nets import VAE
 
@@ -25,6 +26,7 @@ class Work(Stateful):
 
 class Optimizer(Stateful):
     not_state = ("net", "parameters", "layers", "work")
+    average: Average | None = None  # follows every step
 
     def __init__(self, net: nn.Module, lr: float, work: Work) -> None:
         self.net = net
@@ -44,7 +46,10 @@ class Optimizer(Stateful):
     def fit_vae(self, x: Tensor, generator: torch.Generator) -> None:
         """One step on the mean negative ELBO, with one latent draw per image."""
         assert isinstance(self.net, VAE)
-        self._descend(elbo_factors(self.net, x, self.net.noise(len(x), generator)), len(x))
+        if type(self.net) is VAE:
+            self._descend(elbo_factors(self.net, x, self.net.noise(len(x), generator)), len(x))
+        else:
+            self.step(self.net.loss(x, generator), len(x))
 
     def step(self, loss: Tensor, samples: int) -> None:
         """One step on any loss, computed from `samples` samples."""
@@ -58,6 +63,8 @@ class Optimizer(Stateful):
     def apply(self, gradients: Sequence[Tensor]) -> None:
         self.work.updates += 1
         self._update(list(gradients))
+        if self.average:
+            self.average.update()
 
     @contextlib.contextmanager
     def lookahead(self) -> Iterator[None]:
@@ -72,11 +79,16 @@ class Optimizer(Stateful):
             self.load_state_dict(moments, tensors[0].device)
             self.work.updates = updates
 
+    def reset(self) -> None:
+        """Forget what earlier steps left, and free it."""
+
     def _descend(self, factors: Iterable[Factors], samples: int) -> None:
         self.work.updates += 1
         self.work.samples += samples
         with torch.no_grad():  # covers the passes too, as they run when `factors` is read
             self._update_from_factors(factors)
+        if self.average:
+            self.average.update()
 
     def _update_from_factors(self, factors: Iterable[Factors]) -> None:
         gradients = {}
@@ -124,7 +136,6 @@ class Adam(Optimizer):
         self.reset()
 
     def reset(self) -> None:
-        """Forget the moments, and free them."""
         self.steps = torch.zeros((), device=self.parameters[0].device)
         self.means: list[Tensor] = []
         self.squares: list[Tensor] = []
@@ -154,3 +165,20 @@ class Adam(Optimizer):
             amsgrad=False,
             maximize=False,
         )
+
+
+class RMSProp(Optimizer):
+    """With TensorFlow 1's defaults, as ODDL's scripts use it: mean squares start at one."""
+
+    def __init__(self, net: nn.Module, lr: float, work: Work) -> None:
+        super().__init__(net, lr, work)
+        self.reset()
+
+    def reset(self) -> None:
+        self.squares: list[Tensor] = []
+
+    def _update(self, gradients: list[Tensor]) -> None:
+        self.squares = self.squares or [torch.ones_like(p) for p in self.parameters]
+        for p, square, gradient in zip(self.parameters, self.squares, gradients, strict=True):
+            square.mul_(0.9).addcmul_(gradient, gradient, value=0.1)
+            p.addcdiv_(gradient, square.add(1e-10).sqrt_(), value=-self.lr)

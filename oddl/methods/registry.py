@@ -1,16 +1,10 @@
 """Finding a method by name. Nothing is imported until it is asked for."""
 
-import ast
-import functools
-import hashlib
 import importlib
-import sys
-import traceback
-import types
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oddl.base.code import is_own, own_module
 from oddl.base.errors import UserError
 from oddl.base.names import match_name
 
@@ -24,6 +18,7 @@ METHODS = {
     "oddl-random": ("ODDL-Random", "oddl.methods.oddl.variants:OddlRandom"),
     "oddl-gss": ("ODDL-GSS", "oddl.methods.oddl.variants:OddlGss"),
     "oddl-reservoir": ("ODDL-reservoir", "oddl.methods.oddl.variants:OddlReservoir"),
+    "oddl-plus": ("oddl-plus", "oddl.methods.plus.algorithm:OddlPlus"),
     "finetune": ("finetune", "oddl.baselines.finetune:Finetune"),
     "reservoir": ("reservoir", "oddl.baselines.reservoir:ReservoirReplay"),
     "er-a": ("ER_a", "oddl.baselines.er_a:AugmentedReplay"),
@@ -42,6 +37,8 @@ METHODS = {
     "iid-online": ("iid-online", "oddl.baselines.iid_online:IidOnline"),
     "er-ace": ("ER-ACE", "oddl.baselines.er_ace:ErAce"),
     "der++": ("DER++", "oddl.baselines.der:DerPlusPlus"),
+    "scr": ("SCR", "oddl.baselines.scr:Scr"),
+    "pcr": ("PCR", "oddl.baselines.pcr:Pcr"),
     "gdumb": ("GDumb", "oddl.baselines.gdumb:Gdumb"),
     "slda": ("streaming LDA", "oddl.baselines.slda:StreamingLda"),
     "randumb": ("RanDumb", "oddl.baselines.randumb:Randumb"),
@@ -58,10 +55,6 @@ class Method:
     learner: "type[Learner[Any]]"
 
 
-def is_own(typed: str) -> bool:
-    return typed.endswith(".py") or ".py:" in typed
-
-
 def method_name(typed: str) -> str:
     if is_own(typed):
         return typed
@@ -76,21 +69,14 @@ def find_method(typed: str) -> Method:
     label, place = METHODS[name]
     module, class_name = place.split(":")
     learner = getattr(importlib.import_module(module), class_name)
-    return Method(name, label, name, str(learner.revision), learner)
+    return Method(name, label, name, _revision(learner), learner)
 
 
 def _own_method(name: str) -> Method:
     from oddl.learning.learner import Learner
 
-    file, separator, class_name = name.rpartition(".py:")
-    if not separator or not class_name:
-        raise UserError(f"Name the class as well: {name.rstrip(':')}:ClassName.")
-    path = Path(f"{file}.py").expanduser()
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read the method file {path}: {error.strerror}.") from error
-    module, code_digest = _execute(path.resolve(), source)
+    module, class_name, code_digest = own_module(name, "method")
+    path = module.__file__
     learners = {
         key: value
         for key, value in vars(module).items()
@@ -103,31 +89,10 @@ def _own_method(name: str) -> Method:
     for required in ("observe", "predict"):
         if getattr(learner, required) is getattr(Learner, required):
             raise UserError(f"{class_name} in {path} does not define `{required}`.")
-    return Method(name, class_name, class_name, f"{learner.revision}-{code_digest}", learner)
+    return Method(name, class_name, class_name, f"{_revision(learner)}-{code_digest}", learner)
 
 
-@functools.cache
-def _execute(path: Path, source: bytes) -> tuple[types.ModuleType, str]:
-    """The module, and a digest of its code that comments and layout do not change."""
-    try:
-        tree = ast.parse(source, path)
-        code = compile(tree, path, "exec")
-        digest = hashlib.sha256(ast.unparse(_WithoutDocstrings().visit(tree)).encode()).hexdigest()
-        module = types.ModuleType(f"oddl_own_{digest[:12]}")
-        module.__file__ = str(path)
-        sys.modules[module.__name__] = module
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # it may import its neighbours
-        exec(code, vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        raise UserError(
-            f"Cannot import {path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}"
-        ) from error
-    return module, digest[:12]
-
-
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _revision(learner: "type[Learner[Any]]") -> str:
+    """Every raised revision in its ancestry, so that its own does not hide a parent's."""
+    declared = (vars(ancestor).get("revision", 1) for ancestor in learner.__mro__)
+    return ".".join(str(number) for number in declared if number != 1) or "1"

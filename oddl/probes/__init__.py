@@ -5,12 +5,14 @@ from oddl.probes.diversity import DiversityProbe
 from oddl.probes.images import ImagesProbe
 from oddl.probes.probe import Probe
 from oddl.probes.risk import RiskProbe
+from oddl.probes.routers import RoutersProbe
 
 PROBES: dict[str, type[Probe]] = {
     "risk": RiskProbe,
     "bound": BoundProbe,
     "diversity": DiversityProbe,
     "images": ImagesProbe,
+    "routers": RoutersProbe,
 }
 
 __all__ = ["PROBES", "Probe"]

@@ -1,13 +1,14 @@
 """The stored result of a run, and the extras that probes store beside it (docs/records.md)."""
 
 import json
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from oddl.base.errors import CorruptFile, UserError
-from oddl.base.files import write_atomically
+from oddl.base.files import user_path, write_atomically
 
 FORMAT = 1
 
@@ -32,6 +33,12 @@ class Environment(Stored):
     device: str
     threads: int
     precision: str  # the one used; the one asked for is a setting
+    source: str | None = None  # a digest of the package's code, for when a commit is lost
+
+    def differences(self, other: "Environment") -> list[str]:
+        """What could make the same run round differently."""
+        keys = ("versions", "hardware", "device", "threads", "precision")
+        return [key for key in keys if getattr(self, key) != getattr(other, key)]
 
 
 class Record(Stored):
@@ -65,6 +72,14 @@ class Record(Stored):
     data: DataProfile
     data_notes: list[str]
     environment: Environment
+    # Older records lack these, and a run that is scored only at its end has no anytime scores.
+    anytime_accuracy: float | None = None
+    anytime_area: float | None = None
+    worst_case_accuracy: float | None = None
+    class_accuracies: list[float] | None = None
+    confusion: list[tuple[int, int, int]] | None = None  # true class, predicted class, images
+    class_arrivals: list[list[int]] | None = None  # per class, its samples in equal stretches
+    thinned: list[str] | None = None  # traces that hold the means of stretches
 
     @model_validator(mode="after")
     def _only_finished_runs_have_a_score(self) -> Self:
@@ -73,10 +88,20 @@ class Record(Stored):
         return self
 
     def differences(self, other: "Record") -> list[str]:
-        """The fields that differ, apart from timing and the place where each was made."""
+        """Of the fields and traces that this record has, those that differ in a later one.
+
+        Timing, and where and from which files each was made, do not count.
+        """
+        if self.thinned is not None and other.thinned is None:
+            return other.differences(self)  # which the first release wrote
         # The name stands for the settings, which a later release may add to.
-        incidental = {"train_seconds", "cpu_seconds", "environment", "settings"}
-        ours, theirs = (r.model_dump(mode="json", exclude=incidental) for r in (self, other))
+        incidental = {"train_seconds", "cpu_seconds", "environment", "settings", "data_notes"}
+        ours = self.model_dump(mode="json", exclude=incidental, exclude_unset=True)
+        theirs = other.model_dump(mode="json")
+        # A record that does not say which traces are thinned kept their peaks, not their means.
+        compared = self.traces.keys() - set(other.thinned or () if self.thinned is None else ())
+        for fields in (ours, theirs):
+            fields["traces"] = {name: fields["traces"].get(name) for name in compared}
         return [field for field in ours if ours[field] != theirs.get(field)]
 
 
@@ -93,19 +118,19 @@ class Extra(Stored):
 StoredT = TypeVar("StoredT", bound=Stored)
 
 
-def read_record(path: Path) -> Record:
-    return _read(path, Record)
+def read_record(path: str | PathLike[str]) -> Record:
+    return _read(user_path(path), Record)
 
 
-def read_extra(path: Path) -> Extra:
-    return _read(path, Extra)
+def read_extra(path: str | PathLike[str]) -> Extra:
+    return _read(user_path(path), Extra)
 
 
 def write(path: Path, stored: Record | Extra) -> None:
     """One field per line: small, and still readable in a diff."""
     lines = (
         f" {json.dumps(key)}: {json.dumps(value, separators=(',', ':'), allow_nan=False)}"
-        for key, value in stored.model_dump(mode="json").items()
+        for key, value in stored.model_dump(mode="json", exclude_unset=True).items()
     )
     write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -1,5 +1,5 @@
 """Benchmarks, and which of their samples arrive when (docs/benchmarks.md)."""
 
-from oddl.streams.stream import VALIDATION_SHARE, Samples, Stream, build_stream
+from oddl.streams.stream import VALIDATION_SHARE, Samples, Stream, build_stream, check_stream
 
-__all__ = ["VALIDATION_SHARE", "Samples", "Stream", "build_stream"]
+__all__ = ["VALIDATION_SHARE", "Samples", "Stream", "build_stream", "check_stream"]

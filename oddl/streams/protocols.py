@@ -1,10 +1,10 @@
 """The benchmarks, and the stream and memory that each protocol gives them (docs/benchmarks.md)."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from oddl.base.errors import UserError
+from oddl.base.files import user_path
 from oddl.base.names import match_name
 
 # Raise this when a stream changes for the same settings and seed; every stored run goes stale.
@@ -90,7 +90,7 @@ BENCHMARKS = {
 
 
 def find_benchmark(typed: str) -> Benchmark:
-    path = Path(typed).expanduser()
+    path = user_path(typed)
     is_path = path.suffix.lower() == ".npz" or "/" in typed
     if not is_path:
         try:

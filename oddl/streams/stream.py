@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import torch
@@ -15,6 +15,7 @@ from oddl.base.state import CPU
 from oddl.data import Dataset, Split
 from oddl.streams import fuzzy
 from oddl.streams.protocols import CIFAR100_SUPERCLASS_ORDER
+from oddl.streams.schedules import SCHEDULES
 
 VALIDATION_SHARE = 0.1
 
@@ -23,11 +24,12 @@ VALIDATION_SHARE = 0.1
 class Samples:
     """An ordered selection of a split's images. Slicing it gives a learner's `x` and `y`."""
 
-    images: Tensor  # the whole split, uint8
+    images: Tensor  # the whole split: uint8, or float32 features
     labels: Tensor
     rows: Tensor
     tasks: Tensor  # per row
     permutations: Tensor | None  # of the pixels, per task
+    encode: Callable[[Tensor], Tensor] | None = None  # for images that exist only once permuted
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,7 +39,8 @@ class Samples:
         x = self.images.index_select(0, rows)
         if self.permutations is not None:
             x = x.flatten(1).gather(1, self.permutations[self.tasks[positions]]).view_as(x)
-        return x.float().div_(255), self.labels.index_select(0, rows)
+        x = x if x.is_floating_point() else x.float().div_(255)
+        return self.encode(x) if self.encode else x, self.labels.index_select(0, rows)
 
     def select(self, positions: Tensor) -> "Samples":
         return replace(self, rows=self.rows[positions], tasks=self.tasks[positions])
@@ -60,13 +63,17 @@ class Stream:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.train.images.shape[1:])
+        return tuple(self.train[:1][0].shape[1:])
 
     def batches(self) -> Iterator[tuple[int, slice]]:
         """The task and the positions of each batch. No batch spans two tasks."""
         for task, (first, end) in enumerate(itertools.pairwise([0, *self.task_ends])):
             for start in range(first, end, self.batch_size):
                 yield task, slice(start, min(start + self.batch_size, end))
+
+    def encoded(self, encode: Callable[[Tensor], Tensor]) -> "Stream":
+        train, test = (replace(samples, encode=encode) for samples in (self.train, self.test))
+        return replace(self, train=train, test=test)
 
     def shuffled(self, seed: int) -> "Stream":
         order = torch.randperm(len(self.train), generator=generator_for(seed, "iid"))
@@ -80,6 +87,7 @@ def build_stream(
     permuted: bool = False,
     device: torch.device = CPU,
 ) -> Stream:
+    check_stream(settings, len(data.classes), permuted)
     random = generator_for(seed, "stream")
     classes = len(data.classes)
     train_rows, scored, scored_rows = torch.arange(len(data.train)), data.test, None
@@ -94,10 +102,17 @@ def build_stream(
         permutations = _pixel_permutations(data.train.x[0].numel(), settings.tasks, random)
         train_rows = _shared_pool(train_rows, settings.samples_per_task, settings.pool_seed)
     else:
-        groups = _class_groups(data, settings)
+        groups = list(_class_order(data, settings, seed).tensor_split(settings.tasks))
 
     tasks = [train_rows[torch.isin(data.train.y[train_rows], group)] for group in groups]
-    tasks = _arrange(tasks, data, settings, permuted, random)
+    tasks = _arrange(tasks, data, settings, random)
+    if settings.stream != "tasks":
+        rows = torch.cat(tasks)
+        by_class = {c: rows[data.train.y[rows] == c] for c in torch.cat(groups).tolist()}
+        _refuse_lacking_class(by_class, data)
+        tasks, groups = SCHEDULES[settings.stream](by_class, settings, random)
+    if not _keeps_short_batches(settings):
+        tasks = [rows[: len(rows) - len(rows) % settings.batch_size] for rows in tasks]
     scored_tasks = [scored_rows[torch.isin(scored.y[scored_rows], group)] for group in groups]
     _refuse_empty(tasks, f"batch under the {settings.protocol} protocol", data)
     _refuse_empty(scored_tasks, f"{settings.score_on} image", data)
@@ -123,32 +138,61 @@ def build_stream(
     )
 
 
-def _class_groups(data: Dataset, settings: StreamSettings) -> list[Tensor]:
-    if settings.tasks > len(data.classes):
-        raise UserError(f"tasks={settings.tasks} is more than the {len(data.classes)} classes.")
-    by_superclass = settings.dataset == "cifar100" and settings.protocol != "cope"
-    order = CIFAR100_SUPERCLASS_ORDER if by_superclass else range(len(data.classes))
-    return list(torch.tensor(order).tensor_split(settings.tasks))
+def check_stream(settings: StreamSettings, classes: int, permuted: bool) -> None:
+    """Refuse what makes no sense, without looking at an image."""
+    s = settings
+    if permuted and s.fuzzy != "sharp":
+        raise UserError("Permuted tasks cannot be fuzzy: they share their images.")
+    if permuted and (s.stream != "tasks" or s.class_order is not None):
+        raise UserError("Permuted tasks take no stream or class_order: each has all classes.")
+    if not permuted and s.tasks > classes:
+        raise UserError(f"tasks={s.tasks} is more than the {classes} classes.")
+    if s.stream != "tasks" and (s.fuzzy != "sharp" or s.task_sizes):
+        raise UserError(f"stream={s.stream} sets its own task sizes, and cannot be fuzzy as well.")
+    if (
+        s.stream != "si-blurry"
+        and {"disjoint_percent", "blurry_percent"} & s.naming_values().keys()
+    ):
+        raise UserError("disjoint_percent and blurry_percent need stream=si-blurry.")
+    if s.task_sizes and len(s.task_sizes) != s.tasks:
+        raise UserError(f"task_sizes has {len(s.task_sizes)} values, but tasks={s.tasks}.")
+    if isinstance(s.class_order, tuple) and sorted(s.class_order) != list(range(classes)):
+        raise UserError(f"class_order must hold each number from 0 to {classes - 1} once.")
+
+
+def _class_order(data: Dataset, settings: StreamSettings, seed: int) -> Tensor:
+    order = settings.class_order
+    if order == "seeded" or (order is None and settings.stream != "tasks"):
+        return torch.randperm(len(data.classes), generator=generator_for(seed, "class order"))
+    if order is None and settings.dataset == "cifar100" and settings.protocol != "cope":
+        order = CIFAR100_SUPERCLASS_ORDER
+    return torch.tensor(order if isinstance(order, tuple) else range(len(data.classes)))
 
 
 def _arrange(
-    tasks: list[Tensor],
-    data: Dataset,
-    settings: StreamSettings,
-    permuted: bool,
-    random: torch.Generator,
+    tasks: list[Tensor], data: Dataset, settings: StreamSettings, random: torch.Generator
 ) -> list[Tensor]:
     """Shuffle, cut and mix the tasks' rows."""
-    if permuted and settings.fuzzy != "sharp":
-        raise UserError("Permuted tasks cannot be fuzzy: they share their images.")
     _refuse_empty(tasks, "training image", data)
-    if settings.protocol == "cndpm" and settings.dataset.startswith("mnist"):
+    if settings.protocol == "cndpm" and settings.dataset in ("mnist", "mnist-5k"):
         tasks = [rows[torch.randint(len(rows), rows.shape, generator=random)] for rows in tasks]
-    tasks = [fuzzy.shuffled(rows, random)[: settings.samples_per_task] for rows in tasks]
-    tasks = fuzzy.mix(tasks, settings.fuzzy, random)
-    if settings.protocol == "cope":
-        return tasks
-    return [rows[: len(rows) - len(rows) % settings.batch_size] for rows in tasks]
+    for task, (rows, size) in enumerate(zip(tasks, settings.task_sizes, strict=False)):
+        if size > len(rows):
+            raise UserError(f"task_sizes asks for {size}, but task {task + 1} has {len(rows)}.")
+    sizes = settings.task_sizes or [settings.samples_per_task] * len(tasks)
+    tasks = [fuzzy.shuffled(rows, random)[:size] for rows, size in zip(tasks, sizes, strict=True)]
+    return fuzzy.mix(tasks, settings.fuzzy, random)
+
+
+def _keeps_short_batches(settings: StreamSettings) -> bool:
+    """A task's short last batch gives its end away, so only CoPE's own streams have one."""
+    is_as_published = settings.stream == "tasks" and settings.class_order is None
+    return settings.protocol == "cope" and is_as_published and not settings.task_sizes
+
+
+def _refuse_lacking_class(by_class: dict[int, Tensor], data: Dataset) -> None:
+    if lacking := [data.classes[label] for label, rows in by_class.items() if not len(rows)]:
+        raise UserError(f"The stream has no image of class {lacking[0]}. Raise samples_per_task.")
 
 
 def _hold_out(labels: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor]:

@@ -3,96 +3,93 @@
 A rough count of the work is corrected by the stored runs most like the one asked about.
 """
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Any
 
-from oddl.methods.registry import METHODS
+from oddl.base.settings import Settings, StreamSettings
+from oddl.learning.learner import Learner, Workload
+from oddl.methods.registry import METHODS, Method, find_method
+from oddl.moves import former_names
 from oddl.results.records import Record
 from oddl.training.runs import Run
 
 TRAINING_IMAGES = {"mnist": 60_000, "cifar10": 50_000, "cifar100": 50_000, "miniimagenet": 48_000}
 SECONDS_PER_PASS = {"mlp": 5e-5, "slim-resnet": 6e-3, "resnet": 5e-2}  # forward and backward
-# Passes per arriving sample, where that is far from replay's two.
-PASSES = {
-    **dict.fromkeys(("finetune", "iid-online"), 1),
-    **dict.fromkeys(("slda", "er-a", "der++", "cope"), 3),
-    **dict.fromkeys(("mir", "er-gmed", "er-a-gmed"), 7),
-    **dict.fromkeys(("mir-gmed", "gss", "randumb", "gdumb"), 13),
-    **dict.fromkeys(("gem", "dynamic-ocm"), 20),
-}
-TYPICAL_FROZEN_COMPONENTS = 4
 SECONDS_TO_SET_UP = 1
+GUESSED_GPU_GAIN = 8  # on a convolutional network; an MLP's step is bound by Python on either
 
 
 def samples_in(settings: Mapping[str, Any], family: str) -> int:
     available = 4_000 if settings["dataset"] == "mnist-5k" else TRAINING_IMAGES[family]
+    if sizes := settings.get("task_sizes"):
+        return sum(sizes)
     per_task = settings["samples_per_task"]
     return min(available, per_task * settings["tasks"]) if per_task else available
 
 
 def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> float:
-    per_pass = SECONDS_PER_PASS[settings["network"]] * (7 if family == "miniimagenet" else 1)
-    if method in ("slda", "randumb"):  # they have no network
-        per_pass = SECONDS_PER_PASS["mlp"] * (1 if family == "mnist" else 4)
-    if method.startswith("oddl") and method in METHODS:
-        passes = _oddl_passes(settings)
-    elif method == "cn-dpm":
-        passes = _cn_dpm_passes(settings, samples_in(settings, family))
-    elif method == "curl":
-        steps = settings["steps_per_task"] * settings["train_batch"] * settings["tasks"]
-        passes = 15 if settings["single_pass"] else 2.5 * steps / samples_in(settings, family)
-    else:
-        replayed = (10 + settings.get("replay_batch", 10)) / 20
-        passes = PASSES.get(method, 2) * settings.get("iterations", 1) * replayed
-    return SECONDS_TO_SET_UP + samples_in(settings, family) * passes * per_pass
+    return _stated_seconds(find_method(method).learner, settings, family)
 
 
-def _oddl_passes(settings: Mapping[str, Any]) -> float:
-    memory = settings["memory"]
-    trained = settings["updates_per_sample"] * settings["train_batch"]
-    trained += settings["epochs_per_sample"] * memory
-    compared = memory if settings["rescore"] else settings["check_samples"] or memory
-    generated = TYPICAL_FROZEN_COMPONENTS * (settings["generated_samples"] or memory)
-    checked = (compared + generated) / max(settings["check_every"], settings["batch_size"])
-    return trained * (1 + settings["vae_share"] * (settings["network"] == "mlp")) + checked / 3
-
-
-def _cn_dpm_passes(settings: Mapping[str, Any], samples: int) -> float:
-    """With about one expert per task, whose sleep does not depend on the stream's length."""
-    per_decoding = 0.2 if settings["network"] == "mlp" else 0.04
-    decodings = settings["latent_draws"] * per_decoding
-    asleep = settings["sleep_vae_steps"] * decodings + settings["sleep_classifier_steps"] / 2
-    return 4 + 3 * decodings + settings["tasks"] * settings["sleep_batch"] * asleep / samples
+def _stated_seconds(learner: type[Learner[Any]], settings: Mapping[str, Any], family: str) -> float:
+    network = settings["network"]
+    per_pass = SECONDS_PER_PASS.get(network, SECONDS_PER_PASS["slim-resnet"])
+    per_pass *= 7 if family == "miniimagenet" and network != "mlp" else 1
+    load = Workload(samples_in(settings, family), per_pass, colour=family != "mnist")
+    try:
+        return SECONDS_TO_SET_UP + learner.cost(settings, load)
+    except (KeyError, TypeError):  # a user's method with settings of its own meaning
+        return SECONDS_TO_SET_UP + Learner.cost({}, load)
 
 
 class Estimator:
-    def __init__(self, records: Iterable[Record]) -> None:
-        self.corrections: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    """For runs on one kind of device. A GPU is a guess until a run on one is stored."""
+
+    def __init__(self, records: Iterable[Record], device: str = "cpu") -> None:
+        self.device = device
+        self.records: dict[str, list[Record]] = defaultdict(list)
         for record in records:
-            if record.status == "finished" and record.environment.device == "cpu":
-                try:
-                    rough = rough_seconds(record.method, record.settings, record.data.family)
-                except (KeyError, TypeError):  # a user's method with settings of its own meaning
-                    continue
-                for key in _likenesses(record.method, record.benchmark, record.settings):
-                    self.corrections[key].append(record.cpu_seconds / rough)
+            if record.status == "finished" and "dataset" in record.settings:
+                self.records[record.method].append(record)
+        self.corrections: dict[str, dict[tuple[str, ...], float]] = {}
 
     def seconds(self, run: Run, probing_seconds: float = 0) -> float:
-        settings, method, family = run.settings, run.method.name, run.data.family
-        keys = _likenesses(method, run.benchmark.name, settings)
-        ratios = next((self.corrections[key] for key in keys if key in self.corrections), [1.0])
+        settings, family = run.settings, run.data.family
+        if run.method.name not in self.corrections:
+            self.corrections[run.method.name] = self._corrections(run.method)
+        ratios = self.corrections[run.method.name]
+        likenesses = _likenesses(run.benchmark.name, settings)
+        keys = [(device, *key) for device in (self.device, "cpu") for key in likenesses]
+        known = next((key for key in keys if key in ratios), ("cpu",))
+        ratio = ratios.get(known, 1.0)
+        if known[0] != self.device and settings["network"] != "mlp":
+            ratio /= GUESSED_GPU_GAIN
         share = samples_in(settings, family) / TRAINING_IMAGES[family]
-        return median(ratios) * rough_seconds(method, settings, family) + share * probing_seconds
+        return (
+            ratio * _stated_seconds(run.method.learner, settings, family) + share * probing_seconds
+        )
+
+    def _corrections(self, method: Method) -> dict[tuple[str, ...], float]:
+        ratios = defaultdict(list)
+        for record in self.records[method.name]:
+            with contextlib.suppress(KeyError, TypeError):  # a record with settings missing
+                rough = _stated_seconds(method.learner, record.settings, record.data.family)
+                seconds = max(record.cpu_seconds, record.train_seconds * (self.device != "cpu"))
+                for key in _likenesses(record.benchmark, record.settings):
+                    ratios[record.environment.device, *key].append(seconds / rough)
+        return {key: median(values) for key, values in ratios.items()}
 
 
-def _likenesses(method: str, benchmark: str, settings: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    """From the same cell to any run of the same method on the same network."""
-    cell = str(sorted((key, str(value)) for key, value in settings.items() if key != "timed_alone"))
+def _likenesses(benchmark: str, settings: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    """From the same cell to any run of the method on the same network."""
+    stored = StreamSettings.as_stored(Settings.as_stored(settings))
+    cell = str(sorted((key, str(value)) for key, value in stored.items() if key != "timed_alone"))
     network = settings["network"]
-    return [(method, benchmark, cell), (method, network, benchmark), (method, network)]
+    return [("cell", benchmark, cell), ("benchmark", network, benchmark), ("network", network)]
 
 
 def memory_mb(run: Run) -> int:
@@ -104,3 +101,9 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"
     return f"{math.ceil(seconds)} s"
+
+
+def __getattr__(name: str) -> Any:
+    if name == "PASSES":  # each method now states its own
+        return {method: find_method(method).learner.passes for method in METHODS}
+    return former_names(__name__)(name)

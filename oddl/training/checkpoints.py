@@ -11,7 +11,7 @@ from typing import Any, Self
 import torch
 
 from oddl.base import archive
-from oddl.base.errors import CorruptFile, Interrupted, UserError
+from oddl.base.errors import CorruptFile, Interrupted, UserError, warn
 from oddl.base.files import set_aside
 from oddl.base.randomness import global_state, set_global_state
 from oddl.base.state import Stateful
@@ -51,7 +51,12 @@ class Checkpoints:
     def save(self, training: Stateful) -> None:
         assert self.path
         content = {"run": self.run.name, "state": training.state_dict(), "globals": global_state()}
-        archive.save(self.path, "checkpoint", content)
+        try:
+            archive.save(self.path, "checkpoint", content)
+        except UserError as error:
+            if self.stop_signal:
+                raise UserError(f"Stopped without a new checkpoint. {error}") from error
+            warn(f"{error} Training goes on without a new checkpoint.")
         self.saved_at = time.monotonic()
         if self.stop_signal:
             raise Interrupted(self.stop_signal, self.path)

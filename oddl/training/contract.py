@@ -19,6 +19,7 @@ from oddl.learning.learner import Learner
 from oddl.learning.memory import Memory
 from oddl.results.records import Record
 from oddl.streams import Stream
+from oddl.training.evaluation import predictions
 from oddl.training.loop import Watcher, train
 from oddl.training.runs import define_run
 
@@ -128,13 +129,12 @@ def resumes_exactly(subject: Subject) -> None:
     _require(not differing, f"a resumed run's record differs in {differing}")
 
 
-@torch.no_grad()
 def predicts_each_image_alone(subject: Subject) -> None:
     predictor, x = subject.usual.witness.predictor, subject.usual.witness.test_images
-    together = predictor.predict(x)
-    alone = torch.cat([predictor.predict(image) for image in x.split(1)])
+    together = predictions(predictor, x)
+    alone = torch.cat([predictions(predictor, image) for image in x.split(1)])
     _require(torch.equal(together, alone), "test batches of one gave other predictions")
-    reversed_order = predictor.predict(x.flip(0)).flip(0)
+    reversed_order = predictions(predictor, x.flip(0)).flip(0)
     _require(torch.equal(together, reversed_order), "the order of test images matters")
 
 

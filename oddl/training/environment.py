@@ -1,21 +1,26 @@
 """Where a run happens: recorded, but no part of its name."""
 
+import contextlib
 import functools
+import hashlib
 import os
 import platform
 import re
 import subprocess
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
 import torch
 
+from oddl import baselines
 from oddl.base.errors import UserError
 from oddl.learning.fast import ARITHMETIC_VERSION
 from oddl.learning.kernels.process import keep_freed_memory, processor_fields
 from oddl.results.records import Environment
 
 SOURCE = Path(__file__).resolve().parents[2]
+TRAINING_CODE = ("base", "data", "streams", "learning", "methods", "training")
 
 
 def prepare_process() -> None:
@@ -23,13 +28,46 @@ def prepare_process() -> None:
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(1)
     keep_freed_memory()
-    torch.backends.cudnn.deterministic = True
 
 
-def choose_device(typed: str = "auto") -> torch.device:
+@contextlib.contextmanager
+def reproducibly(device: torch.device) -> Iterator[None]:
+    """On a GPU: make it the current one, with deterministic kernels and no TF32 for float32."""
+    if device.type != "cuda":
+        yield
+        return
+    precision = torch.get_float32_matmul_precision()
+    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+    with torch.cuda.device(device), exact:
+        torch.set_float32_matmul_precision("highest")
+        try:
+            yield
+        finally:
+            torch.set_float32_matmul_precision(precision)
+
+
+@contextlib.contextmanager
+def explaining_device_errors(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or "CUDA error: out of memory" in str(error):
+            raise UserError(
+                f"{device} ran out of memory. Let fewer runs share it (jobs_per_gpu, or --jobs), "
+                "or use device=cpu."
+            ) from error
+        if "no kernel image" in str(error):
+            raise UserError(
+                f"This PyTorch was not built for the GPU {device}: it has kernels for "
+                f"{', '.join(torch.cuda.get_arch_list())}. Install one that is, or use device=cpu."
+            ) from error
+        raise
+
+
+def choose_device(typed: str | torch.device = "auto") -> torch.device:
     if typed == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", typed):
+    if not isinstance(typed, torch.device) and not re.fullmatch(r"cpu|cuda(:\d+)?", str(typed)):
         raise UserError(f"Unknown device {typed!r}. Use auto, cpu, cuda or cuda:N.")
     device = torch.device(typed)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
@@ -38,7 +76,9 @@ def choose_device(typed: str = "auto") -> torch.device:
 
 
 def describe(device: torch.device, precision: str) -> Environment:
-    versions = {name: metadata.version(name) for name in ("torch", "numpy", "scipy")}
+    versions = {name: metadata.version(name) for name in ("torch", "numpy")}
+    with contextlib.suppress(metadata.PackageNotFoundError):  # only GEM needs it
+        versions["scipy"] = metadata.version("scipy")
     return Environment(
         commit=_commit(),
         versions={
@@ -50,6 +90,7 @@ def describe(device: torch.device, precision: str) -> Environment:
         device=device.type,
         threads=torch.get_num_threads(),
         precision=precision,
+        source=source_digest(),
     )
 
 
@@ -62,6 +103,16 @@ def hardware(device: torch.device) -> str:
     numbered = {"cpu family", "model"} <= fields.keys()
     generation = f"family {fields['cpu family']} model {fields['model']}, " if numbered else ""
     return f"{name} ({generation}{torch.backends.cpu.get_cpu_capability()})"
+
+
+@functools.cache
+def source_digest() -> str:
+    """Of the Python files that train, the same in a checkout and in a wheel."""
+    digest = hashlib.sha256()
+    for folder in (*(SOURCE / "oddl" / name for name in TRAINING_CODE), Path(*baselines.__path__)):
+        for file in sorted(folder.rglob("*.py")):
+            digest.update(file.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:16]
 
 
 @functools.cache

@@ -26,7 +26,19 @@ def predictions(predictor: Learner[Any], x: Tensor) -> Tensor:
 
 def correct(predictor: Learner[Any], samples: Samples) -> int:
     """Each image is classified on its own, without task information."""
-    return sum(int((predictions(predictor, x) == y).sum()) for x, y in samples.chunks(CHUNK))
+    predicted, truth = answers(predictor, samples)
+    return int((predicted == truth).sum())
+
+
+def answers(predictor: Learner[Any], samples: Samples) -> tuple[Tensor, Tensor]:
+    """The predicted and the true labels."""
+    predicted = [predictions(predictor, x).to(y) for x, y in samples.chunks(CHUNK)]
+    truth = samples.labels[samples.rows]
+    return torch.cat([truth[:0], *predicted]), truth
+
+
+def percent(predicted: Tensor, truth: Tensor) -> float:
+    return 100 * int((predicted == truth).sum()) / max(len(truth), 1)
 
 
 @torch.no_grad()

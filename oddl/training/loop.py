@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from oddl.base.code import pointing_at_own_code
 from oddl.base.randomness import borrowed_globals, derive_seed
 from oddl.base.state import CPU, Stateful, parts
-from oddl.data import load_dataset
 from oddl.learning.learner import Learner, Mixture, Setup
 from oddl.results.records import Record
-from oddl.streams import Stream, build_stream
+from oddl.streams import Stream
 from oddl.training import evaluation
 from oddl.training.checkpoints import Checkpoints
+from oddl.training.environment import explaining_device_errors, reproducibly
+from oddl.training.inputs import stream_of
 from oddl.training.runs import Run
 from oddl.training.summary import Tally, summarise
 
@@ -41,13 +43,11 @@ class Training(Stateful):
     def __init__(self, run: Run, device: torch.device, watchers: Sequence[Watcher]) -> None:
         self.run = run
         self.device = device
-        data = load_dataset(run.stream.dataset)
-        stream = build_stream(data, run.stream, run.seed, run.benchmark.permuted, device)
-        self.stream = stream.shuffled(run.seed) if run.method.learner.shuffles_stream else stream
-        setup = Setup(stream.shape, stream.classes, run.seed, device)
+        self.stream, notes = stream_of(run, device)
+        setup = Setup(self.stream.shape, self.stream.classes, run.seed, device)
         self.learner = run.method.learner(run.learner, setup)
         self.watchers = list(watchers)
-        self.tally = Tally(data_notes=list(data.notes))
+        self.tally = Tally(data_notes=notes)
 
     def complete(self, checkpoints: Checkpoints, progress: Callable[[int, int], None]) -> Record:
         try:
@@ -79,7 +79,7 @@ class Training(Stateful):
             check_due = batch.stop % SAMPLES_BETWEEN_DIVERGENCE_CHECKS < len(y)
             if (check_due or batch.stop in stream.task_ends) and has_diverged(learner):
                 return None
-            self._look(task, batch.stop)
+            self._look(task, batch)
             progress(batch.stop, len(stream.train))
             if checkpoints.due():
                 self.tally.count_cpu()
@@ -98,34 +98,51 @@ class Training(Stateful):
             torch.cuda.synchronize(self.device)
         self.tally.train_seconds += time.perf_counter() - started
 
-    def _look(self, task: int, position: int) -> None:
+    def _look(self, task: int, batch: slice) -> None:
         """Mid-stream scores and probes, which leave the learner and every generator untouched."""
-        learner, evaluate = self.learner, self.run.stream.evaluate
+        learner, evaluate, position = self.learner, self.run.stream.evaluate, batch.stop
         consolidate = learner.settings.consolidate_midstream
-        ends_task = position in self.stream.task_ends[:-1]
-        due = evaluate == "batches" or (evaluate == "tasks" and ends_task)
-        if due and (consolidate or not learner.needs_consolidation):
+        ends_task = evaluate != "end" and position in self.stream.task_ends[:-1]
+        if isinstance(evaluate, int):
+            passes_a_mark = position // evaluate > batch.start // evaluate
+            on_curve = passes_a_mark and position < len(self.stream.train)
+        else:
+            on_curve = ends_task or evaluate == "batches"
+        if (on_curve or ends_task) and (consolidate or not learner.needs_consolidation):
             with borrowed_globals():
-                row, pooled = self._score(learner.predictor(consolidate), task + 1)
+                self._score(learner.predictor(consolidate), task + 1, position, on_curve)
             if ends_task:
-                self.tally.task_accuracies.append(row)
-            self.tally.accuracy_on_seen.append((position, pooled))
+                self.tally.task_accuracies.append(self.tally.rows[-1])
         for watcher in self.watchers:
             with borrowed_globals():
                 watcher.after_batch(learner, self.stream)
 
-    def _score(self, predictor: Learner[Any], tasks: int) -> tuple[list[float], float]:
-        """Per cent correct on each of the first `tasks` tasks, and on all of them pooled."""
-        tests = [self.stream.test.of_task(task) for task in range(tasks)]
-        counts = [evaluation.correct(predictor, test) for test in tests]
-        row = [100 * count / len(test) for count, test in zip(counts, tests, strict=True)]
-        return row, 100 * sum(counts) / sum(map(len, tests))
+    def _score(
+        self, predictor: Learner[Any], tasks: int, position: int, on_curve: bool
+    ) -> tuple[Tensor, Tensor]:
+        """Tally the accuracy on the first `tasks` tasks. Returns the predicted and true labels."""
+        train, test = self.stream.train, self.stream.test
+        by_task = [evaluation.answers(predictor, test.of_task(task)) for task in range(tasks)]
+        self.tally.rows.append([evaluation.percent(*answers) for answers in by_task])
+        predicted, truth = (torch.cat(column) for column in zip(*by_task, strict=True))
+        if on_curve:
+            self.tally.accuracy_on_seen.append((position, evaluation.percent(predicted, truth)))
+            # Where tasks overlap, a class can arrive before the task that it is scored in.
+            seen, labels = train.labels[train.rows[:position]].unique(), test.labels[test.rows]
+            early = torch.isin(labels, seen) & ~torch.isin(labels, truth.unique())
+            known = torch.isin(truth, seen)
+            more = evaluation.answers(predictor, test.select(early))
+            both = zip((predicted[known], truth[known]), more, strict=True)
+            self.tally.on_classes_seen.append(evaluation.percent(*map(torch.cat, both)))
+        return predicted, truth
 
     def _score_final(self, predictor: Learner[Any]) -> None:
         test, tasks = self.stream.test, len(self.stream.task_ends)
-        row, self.tally.accuracy = self._score(predictor, tasks)
-        self.tally.task_accuracies.append(row)
-        self.tally.accuracy_on_seen.append((len(self.stream.train), self.tally.accuracy))
+        predicted, truth = self._score(predictor, tasks, len(self.stream.train), on_curve=True)
+        self.tally.accuracy = evaluation.percent(predicted, truth)
+        self.tally.task_accuracies.append(self.tally.rows[-1])
+        pairs = Counter(zip(truth.tolist(), predicted.tolist(), strict=True))
+        self.tally.confusion = [(*pair, count) for pair, count in sorted(pairs.items())]
         if isinstance(predictor, Mixture):
             counts: Counter[str] = Counter()
             for task in range(tasks):
@@ -150,7 +167,12 @@ def train(
 ) -> Record:
     """Train `run` to its end, from `checkpoint` if that exists. The caller deletes the file
     once it has stored the record. `progress` is told the samples done and their total."""
-    with borrowed_globals(derive_seed(run.seed, "globals")):
+    with (
+        borrowed_globals(derive_seed(run.seed, "globals")),
+        reproducibly(device),
+        pointing_at_own_code(),
+        explaining_device_errors(device),
+    ):
         training = Training(run, device, watchers)
         with Checkpoints(checkpoint, run) as checkpoints:
             checkpoints.restore(training, device)

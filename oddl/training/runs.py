@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from oddl.base.code import is_own, own_function
 from oddl.base.errors import UserError
 from oddl.base.names import match_name
 from oddl.base.settings import BaseSettings, Execution, Settings, StreamSettings, with_known_keys
-from oddl.data import DATASETS, dataset_fingerprint, load_dataset
+from oddl.data import DATASETS, dataset_fingerprint, is_own_folder, load_dataset
+from oddl.learning.encoders import encoder_key
 from oddl.methods.registry import Method, find_method
 from oddl.results.records import DataProfile, Record
+from oddl.streams import check_stream
 from oddl.streams.protocols import STREAM_REVISION, Benchmark, family_of, find_benchmark
 
 BUILT_IN = {  # data set: (family, classes)
@@ -27,6 +30,9 @@ BUILT_IN = {  # data set: (family, classes)
 
 # Every method accepts these; a costly one uses them to shrink its budgets for short streams.
 SCALE_PRESETS = ("quick", "tiny")
+INPUT_SETTINGS = {"dataset", "image_size", "encoder"}
+# Features have no spatial order, so methods take the defaults that they have for this data.
+UNORDERED = "permuted-mnist"
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,10 @@ class Run:
         """Changes with whatever changes the result, and with nothing else."""
         settings = self.stream.naming_values() | self.learner.naming_values()
         del settings["dataset"]
+        if is_own(self.learner.network) and not self.learner.redefines("network"):
+            settings["network"] = own_function(self.learner.network, "network")[1]
+        if self.stream.encoder:
+            settings["encoder"] = encoder_key(self.stream.encoder)
         determinants = {
             "method": self.method.key,
             "revision": self.method.revision,
@@ -87,20 +97,72 @@ def define_run(
     given = with_known_keys(settings or {}, setting_names(found))
     if "dataset" in given and not place.is_own:
         given["dataset"] = match_name(str(given["dataset"]), DATASETS, "dataset")
-    data = data or profile_data(given.get("dataset", place.dataset))
+    if place.is_own and given.get("dataset") in BUILT_IN:
+        raise UserError(f"dataset={given['dataset']} needs a built-in benchmark, not {benchmark}.")
+    own = found.learner.settings_type
+    stream_keys = StreamSettings.model_fields.keys() - own.model_fields.keys()
+    inputs = {"protocol": "cope", "tasks": 1, "dataset": place.dataset}
+    inputs |= {key: given[key] for key in INPUT_SETTINGS & stream_keys & given.keys()}
+    source = StreamSettings.parse(inputs)
+    data = data or profile_data(source.dataset, size_on_loading(source.model_dump()))
     protocol = given["protocol"] = place.protocol(data.family, given.get("protocol"))
-    values = place.defaults(data.family, protocol, data.classes) | method_settings(
-        found, place.kind_of_data(data.family), protocol, given
-    )
-    return Run(
+    values = place.defaults(data.family, protocol, data.classes)
+    kind = place.kind_of_data(data.family)
+    if source.encoder or is_features(data):
+        values["network"], kind = "mlp", UNORDERED
+    values |= method_settings(found, kind, protocol, given)
+    run = Run(
         found,
         place,
         seed,
         data,
-        StreamSettings.parse(_part(values, StreamSettings)),
-        found.learner.settings_type.parse(_part(values, found.learner.settings_type)),
+        StreamSettings.parse({key: values[key] for key in stream_keys & values.keys()}),
+        own.parse(_part(values, own)),
         Execution.parse(_part(values, Execution)),
     )
+    _refuse_nonsense(run)
+    return run
+
+
+def size_on_loading(settings: Mapping[str, Any]) -> int | None:
+    """An encoder resizes batch by batch, which spares memory where it enlarges."""
+    if settings["encoder"] and not is_own_folder(settings["dataset"]):
+        return None
+    return settings["image_size"]
+
+
+def is_features(data: DataProfile) -> bool:
+    return bool((data.model_extra or {}).get("features"))
+
+
+def refuse_ignored(method: Method, settings: Settings) -> None:
+    """A setting that changes nothing would still give a row of its own in a table."""
+    ignored = [*method.learner.ignores, *["mlp_width"] * (settings.network != "mlp")]
+    for key in ignored:
+        value = settings.common(key)
+        if is_own(value) if key == "network" else value != Settings.model_fields[key].default:
+            subject = method.label if key in method.learner.ignores else settings.network
+            raise UserError(f"{key}={value} means nothing to {subject}. Leave it out.")
+    if is_own(network := settings.common("network")):
+        own_function(network, "network")
+
+
+def _refuse_nonsense(run: Run) -> None:
+    learner, stream = run.method.learner, run.stream
+    check_stream(stream, run.data.classes, run.benchmark.permuted)
+    refuse_ignored(run.method, run.learner)
+    if stream.encoder and is_features(run.data):
+        raise UserError(f"{stream.dataset} already holds features, so it takes no encoder.")
+    if (stream.encoder or is_features(run.data)) and run.learner.network.endswith("resnet"):
+        raise UserError(f"network={run.learner.network} needs images. On features, use mlp.")
+    if stream.stream == "gaussian" and learner.uses_boundaries:
+        raise UserError(f"{run.method.label} needs task boundaries, and stream=gaussian has none.")
+    trains_to_predict = learner.needs_consolidation and not run.learner.consolidate_midstream
+    if isinstance(stream.evaluate, int) and trains_to_predict:
+        raise UserError(
+            f"{run.method.label} trains before each prediction. To pay for that every "
+            f"{stream.evaluate} samples, set consolidate_midstream=true."
+        )
 
 
 def run_behind(record: Record, data: DataProfile | None = None) -> Run:
@@ -125,22 +187,25 @@ def method_settings(
 def setting_names(method: Method) -> list[str]:
     own = method.learner.settings_type.model_fields
     reserved = [*StreamSettings.model_fields, *Execution.model_fields, "preset"]
-    if clashes := own.keys() & reserved:
+    # A method that had a setting before the suite gained one of that name keeps it.
+    if clashes := (own.keys() & reserved) - StreamSettings.as_stored({}).keys():
         raise UserError(
             f"{method.label} cannot declare {min(clashes)!r}: the suite uses that name."
         )
     return [*own, *reserved]
 
 
-def profile_data(source: str) -> DataProfile:
+def profile_data(source: str, image_size: int | None = None) -> DataProfile:
+    marks: dict[str, Any] = {}
     if source in BUILT_IN:
         family, classes = BUILT_IN[source]
         fingerprint = dataset_fingerprint(source) or load_dataset(source).fingerprint
     else:
-        data = load_dataset(source)
+        data = load_dataset(source, image_size)
+        marks = {"features": True} if data.train.x.is_floating_point() else {}
         fingerprint, classes = data.fingerprint, len(data.classes)
         family = family_of(tuple(data.train.x.shape[1:]), classes)
-    return DataProfile(fingerprint=fingerprint, family=family, classes=classes)
+    return DataProfile(fingerprint=fingerprint, family=family, classes=classes, **marks)
 
 
 def _part(values: Mapping[str, Any], kind: type[BaseSettings]) -> dict[str, Any]:

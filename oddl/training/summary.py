@@ -1,7 +1,9 @@
 """From a finished run to its record."""
 
+import itertools
 import math
 import time
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -17,6 +19,8 @@ from oddl.training import environment
 from oddl.training.runs import Run
 
 TRACE_POINTS = 300
+CONFUSION_ENTRIES = 400  # the whole matrix for up to 20 classes; else the largest entries
+ARRIVAL_ENTRIES = 1000
 
 
 class Tally(Stateful):
@@ -34,6 +38,9 @@ class Tally(Stateful):
         self.routed_accuracy: dict[str, float] = {}
         self.task_accuracies: list[list[float]] = []
         self.accuracy_on_seen: list[tuple[int, float]] = []
+        self.rows: list[list[float]] = []  # per task, at every evaluation
+        self.on_classes_seen: list[float] = []  # at each point of `accuracy_on_seen`
+        self.confusion: list[tuple[int, int, int]] = []
 
     def count_cpu(self) -> None:
         now = time.process_time()
@@ -79,7 +86,42 @@ def summarise(
         data=run.data,
         data_notes=tally.data_notes,
         environment=environment.describe(device, learner.precision),
+        class_arrivals=_class_arrivals(stream),
+        thinned=sorted(name for name, points in traces.items() if len(points) > TRACE_POINTS),
+        **_anytime_scores(tally),
+        **_class_scores(tally, stream.classes),
     )
+
+
+def _anytime_scores(tally: Tally) -> dict[str, Any]:
+    """From every evaluation. A checkpoint of the first release did not keep them all."""
+    curve = tally.accuracy_on_seen
+    if tally.accuracy is None or len(curve) < 2 or len(tally.on_classes_seen) < len(curve):
+        return {}
+    positions, accuracies = zip(*curve, strict=True)
+    return {
+        "anytime_accuracy": round(fmean(accuracies), 4),
+        "anytime_area": round(metrics.anytime_area(positions, tally.on_classes_seen), 4),
+        "worst_case_accuracy": round(metrics.worst_case_accuracy(tally.rows), 4),
+    }
+
+
+def _class_scores(tally: Tally, classes: int) -> dict[str, Any]:
+    if not tally.confusion:
+        return {}
+    images, correct = [0] * classes, [0] * classes
+    for truth, predicted, count in tally.confusion:
+        images[truth] += count
+        correct[truth] += count * (truth == predicted)
+    largest = sorted(tally.confusion, key=lambda entry: -entry[2])[:CONFUSION_ENTRIES]
+    shares = (100 * hits / max(total, 1) for hits, total in zip(correct, images, strict=True))
+    return {"class_accuracies": [round(share, 2) for share in shares], "confusion": sorted(largest)}
+
+
+def _class_arrivals(stream: Stream) -> list[list[int]]:
+    labels = stream.train.labels[stream.train.rows].cpu()
+    stretches = labels.tensor_split(min(50, max(20, ARRIVAL_ENTRIES // stream.classes)))
+    return torch.stack([part.bincount(minlength=stream.classes) for part in stretches]).T.tolist()
 
 
 def bytes_stored(learner: Learner[Any]) -> int:
@@ -87,6 +129,7 @@ def bytes_stored(learner: Learner[Any]) -> int:
     memories = list(parts(learner, Memory))
     skipped = set(parts([memories, list(parts(learner, Optimizer))], Tensor))
     tensors = set(parts(learner, Tensor)) - skipped
+    tensors.update(parts(learner._averages, Tensor))
     for net in parts(learner, nn.Module):
         tensors.update(net.parameters(), net.buffers())
     tensors.update(memory[column] for memory in set(memories) for column in memory.columns)
@@ -94,8 +137,9 @@ def bytes_stored(learner: Learner[Any]) -> int:
 
 
 def thin(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """Keep each stretch's highest point, since the peaks are what triggers a method."""
-    finite = [(at, float(f"{value:.5g}")) for at, value in points if math.isfinite(value)]
-    stretch = max(1, math.ceil(len(finite) / TRACE_POINTS))
-    starts = range(0, len(finite), stretch)
-    return [max(finite[start : start + stretch], key=lambda point: point[1]) for start in starts]
+    """The mean of each stretch, at its last position, so that a trace keeps its mean."""
+    finite = [(at, value) for at, value in points if math.isfinite(value)]
+    count = min(len(finite), TRACE_POINTS)
+    bounds = (len(finite) * index // max(count, 1) for index in range(count + 1))
+    stretches = (finite[start:end] for start, end in itertools.pairwise(bounds))
+    return [(part[-1][0], float(f"{fmean(v for _, v in part):.5g}")) for part in stretches]

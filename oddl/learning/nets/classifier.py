@@ -7,9 +7,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
+from oddl.base.code import own_function
+from oddl.base.errors import UserError
 from oddl.learning.kernels.products import onednn_is_faster
-from oddl.learning.nets.mlp import MLP
+from oddl.learning.nets.mlp import MLP, Dense
 from oddl.learning.nets.resnet import ResNet18
+from oddl.learning.nets.scripts import ScriptResNet
 
 RESNET_WIDTHS = {"slim-resnet": 20, "resnet": 64}
 
@@ -24,15 +27,17 @@ class Classifier(nn.Module):
         outputs: int,
         bfloat16: bool = False,
         xavier: bool = True,
+        width: int = 400,
     ) -> None:
         super().__init__()
         self.in_bfloat16 = bfloat16
-        self.body: MLP | ResNet18
+        self.outputs = outputs
+        self.body: nn.Module
         if network == "mlp":
-            self.body = MLP([math.prod(shape), 400, 400, outputs], xavier)
+            self.body = MLP([math.prod(shape), width, width, outputs], xavier)
             self.chunk = 2048 if onednn_is_faster() else 512  # oneDNN reorders weights per call
         else:
-            self.body = ResNet18(shape, outputs, RESNET_WIDTHS[network])
+            self.body = _convolutional_or_own(network, shape, outputs)
             self.chunk = max(1, 32 * 32 * 32 // math.prod(shape[1:]))  # activations stay in cache
 
     def forward(self, x: Tensor) -> Tensor:
@@ -50,6 +55,52 @@ class Classifier(nn.Module):
 
     def labels(self, x: Tensor) -> Tensor:
         return self.logits(x).argmax(dim=1)
+
+    def features(self, x: Tensor) -> Tensor:
+        """What the last linear layer reads; the outputs of a network that has none."""
+        if (head := self._head_name()) is None:
+            return self.logits(x)
+        read: list[Tensor] = []
+        layer = self.get_submodule(head)
+        with layer.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0])):
+            self.logits(x)
+        return torch.cat(read).flatten(1).float()
+
+    def drop_head(self) -> int:
+        """Make it return its features in place of logits. Returns how many there are."""
+        if (head := self._head_name()) is None:
+            return self.outputs
+        features = self.get_parameter(f"{head}.weight").numel() // self.outputs
+        self.set_submodule(head, nn.Identity())
+        return features
+
+    def _head_name(self) -> str | None:
+        """The last linear layer that has one row of weights for each output."""
+        heads = [
+            name
+            for name, layer in self.named_modules()
+            if (isinstance(layer, Dense) and len(layer.bias) == self.outputs)
+            or (isinstance(layer, nn.Linear) and layer.out_features == self.outputs)
+        ]
+        return heads[-1] if heads else None
+
+
+def _convolutional_or_own(network: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
+    if network in RESNET_WIDTHS:
+        return ResNet18(shape, outputs, RESNET_WIDTHS[network])
+    if network == "script-resnet":
+        return ScriptResNet(shape, outputs)
+    net = own_function(network, "network")[0](shape, outputs)
+    if not isinstance(net, nn.Module):
+        raise UserError(f"{network} must return a torch.nn.Module, not {type(net).__name__}.")
+    try:
+        with torch.no_grad(), evaluating(net):
+            found = tuple(net(torch.zeros(2, *shape)).shape)
+    except (RuntimeError, AttributeError) as error:
+        raise UserError(f"{network} fails on a batch of {shape} images: {error}") from error
+    if found != (2, outputs):
+        raise UserError(f"{network} must map 2 images to 2×{outputs} values, not to {found}.")
+    return net
 
 
 @contextlib.contextmanager

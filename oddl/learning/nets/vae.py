@@ -64,6 +64,15 @@ class VAE(nn.Module):
         """Per image; at the posterior mean unless standard normal `noise` is given."""
         targets = self.modelled(x)
         mean, log_variance = self.encoder(targets).chunk(2, dim=1)
+        return self.elbo_from(mean, log_variance, targets, noise)
+
+    def loss(self, x: Tensor, generator: torch.Generator) -> Tensor:
+        """The mean negative ELBO, with one latent draw per image."""
+        return -self.elbo(x, self.noise(len(x), generator)).mean()
+
+    def elbo_from(
+        self, mean: Tensor, log_variance: Tensor, targets: Tensor, noise: Tensor | None
+    ) -> Tensor:
         outputs = self.decoder(mean if noise is None else mean + noise * (log_variance / 2).exp())
         if self.likelihood == "bernoulli":
             error = F.binary_cross_entropy_with_logits(outputs, targets, reduction="none")

@@ -1,19 +1,21 @@
 """Online Discrepancy Distance Learning. Equation numbers are the main paper's."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
 from oddl.base.state import Growing
+from oddl.learning.learner import Workload
 from oddl.learning.memory import Memory
 from oddl.learning.nets import VAE
 from oddl.methods.oddl import equations, settings
 from oddl.methods.oddl.comparison import Comparison
 from oddl.methods.oddl.component import Component
 from oddl.methods.oddl.mixture import VaeMixture
-from oddl.methods.oddl.settings import OddlSettings
+from oddl.methods.oddl.settings import OddlSettings, passes_per_sample
 
 
 class Oddl(VaeMixture[OddlSettings]):
@@ -29,11 +31,16 @@ class Oddl(VaeMixture[OddlSettings]):
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return settings.presets(data)
 
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        return load.samples * passes_per_sample(settings) * load.seconds_per_pass
+
     def build(self) -> None:
-        self.memory = self.new_memory(self.memory_type)
+        s = self.settings
+        self.memory = self.new_memory(self.memory_type, s.memory + s.bursts * s.check_every)
         self.components = Growing(self.new_component)
-        self.initial_stage = self.settings.expand
-        for _ in range(2 if self.initial_stage else 1):
+        self.initial_stage = s.expand and not s.bursts
+        for _ in range(2 if s.expand else 1):
             self.components.grow()
         self.trace("components", len(self.components))
         self.comparison = Comparison(self.settings, self.random)
@@ -43,7 +50,7 @@ class Oddl(VaeMixture[OddlSettings]):
         arrival = torch.arange(self.samples_seen - len(y), self.samples_seen, device=y.device)
         size = self.memory.capacity  # a batch larger than the memory passes through in parts
         for part in zip(x.split(size), y.split(size), arrival.split(size), strict=True):
-            self.step(*part)
+            (self.burst_step if self.settings.bursts else self.step)(*part)
 
     def step(self, x: Tensor, y: Tensor, arrival: Tensor) -> None:
         was_full = not self.memory.room
@@ -57,6 +64,19 @@ class Oddl(VaeMixture[OddlSettings]):
             self.end_initial_stage()
         elif self.samples_since_check >= self.settings.check_every:
             self.check()
+
+    def burst_step(self, x: Tensor, y: Tensor, arrival: Tensor) -> None:
+        """What the released scripts do in place of `step`."""
+        s = self.settings
+        self.store(x, y, arrival=arrival)
+        self.samples_since_check += len(y)
+        if self.samples_since_check >= s.check_every:
+            epochs = round(s.epochs_per_sample * self.samples_since_check)
+            self.components[-1].train_epochs(self.memory, epochs)
+            self.samples_since_check = 0
+            if s.expand and len(self.memory) > s.memory:
+                self.check()
+                self.trim()
 
     def train(self, samples: int) -> None:
         """Budgets are per sample, so the stream's batch size does not change them."""
@@ -73,10 +93,14 @@ class Oddl(VaeMixture[OddlSettings]):
 
     def check(self) -> None:
         self.samples_since_check = 0
+        chunk = self.settings.discrepancy_chunk
         compared = self.memory.draw(self.settings.check_samples or len(self.memory))
+        compared = compared.sort().values if chunk else compared
         on_generated = self.comparison.on_generated(self.components)
         on_memory = self.comparison.on_memory(self.components, self.memory, compared)
         discrepancy = equations.discrepancies(on_generated, on_memory)  # Eq. 17
+        if chunk:
+            discrepancy = equations.chunked_discrepancies(on_generated, on_memory, chunk)
         self.trace("min_discrepancy", float(discrepancy.min()))
         if equations.should_expand(discrepancy, self.settings.threshold):  # Eq. 18
             self.trace("expansions", float(discrepancy.min()))
@@ -96,6 +120,9 @@ class Oddl(VaeMixture[OddlSettings]):
 
     def select(self, on_generated: Tensor, on_memory: Tensor, compared: Tensor) -> None:
         """Use a check that did not expand to decide who leaves the memory next."""
+
+    def trim(self) -> None:
+        """Under `bursts`, drop what is over the memory's size."""
 
     @property
     def learning(self) -> list[Component]:

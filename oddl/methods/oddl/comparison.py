@@ -43,8 +43,8 @@ class Comparison(Stateful):
         """Frozen components × the stored samples at `slots`."""
         *frozen, evaluator = components
         if self.frozen_labels is None or len(self.frozen_labels) != len(frozen):
-            self.frozen_labels = slots.new_zeros(len(frozen), len(memory))
-            self.labelled_arrivals = slots.new_full((len(memory),), UNKNOWN)
+            self.frozen_labels = slots.new_zeros(len(frozen), memory.capacity)
+            self.labelled_arrivals = slots.new_full((memory.capacity,), UNKNOWN)
         assert self.labelled_arrivals is not None
         new = slots[self.labelled_arrivals[slots] != memory["arrival"][slots]]
         if len(new):

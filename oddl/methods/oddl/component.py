@@ -8,7 +8,9 @@ from torch import Tensor
 from oddl.base.state import Stateful
 from oddl.learning.memory import Memory
 from oddl.learning.nets import VAE, Classifier
-from oddl.learning.optim import Adam
+from oddl.learning.optim import Optimizer
+
+SCRIPT_VAE_BATCH = 64
 
 
 class Component(Stateful):
@@ -18,7 +20,7 @@ class Component(Stateful):
         self,
         classifier: Classifier,
         vae: VAE,
-        optimizers: tuple[Adam, Adam],
+        optimizers: tuple[Optimizer, Optimizer],
         train_batch: int,
         random: torch.Generator,
     ) -> None:
@@ -37,6 +39,15 @@ class Component(Stateful):
         """Eq. 13."""
         for _ in range(updates):
             self.vae_optimizer.fit_vae(memory.sample(self.train_batch)[0], self.random)
+
+    def train_epochs(self, memory: Memory, epochs: int) -> None:
+        """As in the scripts, where only the VAE leaves out an epoch's short last batch."""
+        for _ in range(epochs):
+            for slots in memory.draw(len(memory)).split(self.train_batch):
+                self.classifier_optimizer.fit(*memory.take(slots))
+            whole = len(memory) - len(memory) % SCRIPT_VAE_BATCH
+            for slots in memory.draw(whole or len(memory)).split(SCRIPT_VAE_BATCH):
+                self.vae_optimizer.fit_vae(memory.take(slots)[0], self.random)
 
     def finish(self, memory: Memory, vae_updates: int, anneal: bool) -> None:
         """The VAE's last updates. The component never trains again."""

@@ -14,6 +14,12 @@ def discrepancies(on_generated: Tensor, on_memory: Tensor) -> Tensor:
     return (on_generated.mean(dim=1) - on_memory.mean(dim=1)).abs()
 
 
+def chunked_discrepancies(on_generated: Tensor, on_memory: Tensor, chunk: int) -> Tensor:
+    """The CIFAR scripts' Eq. 17: the mean of S_j over chunks, which is never smaller."""
+    pairs = zip(on_generated.split(chunk, dim=1), on_memory.split(chunk, dim=1), strict=False)
+    return torch.stack([discrepancies(*pair) for pair in pairs]).mean(dim=0)
+
+
 def should_expand(discrepancy: Tensor, threshold: float) -> bool:
     """Eq. 18: the memory is unlike what every frozen component has learned."""
     return bool(discrepancy.min() >= threshold)

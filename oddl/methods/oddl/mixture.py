@@ -10,6 +10,8 @@ from oddl.base.state import Growing
 from oddl.learning.learner import Mixture, count_parameters
 from oddl.learning.memory import Memory
 from oddl.learning.nets import VAE
+from oddl.learning.nets.scripts import ScriptVAE
+from oddl.learning.optim import Optimizer
 from oddl.methods.oddl.component import Component
 from oddl.methods.oddl.settings import ComponentSettings
 
@@ -17,6 +19,7 @@ SettingsT = TypeVar("SettingsT", bound=ComponentSettings)
 
 
 class VaeMixture(Mixture[SettingsT]):
+    models_pixels = True
     memory: Memory
     components: Growing[Component]
     budget = 0.0  # classifier updates paid for so far
@@ -47,14 +50,25 @@ class VaeMixture(Mixture[SettingsT]):
     def classify_with(self, component: int, x: Tensor) -> Tensor:
         return self.components[component].classifier.labels(x)
 
+    def class_scores(self, x: Tensor) -> Tensor:
+        """The logits of the component that each image is routed to."""
+        logits = torch.stack([c.classifier.logits(x) for c in self.components], dim=1)
+        return logits[torch.arange(len(x), device=x.device), self.affinities(x).argmax(dim=1)]
+
     def new_component(self) -> Component:
         s = self.settings
         classifier, vae = self.new_classifier(), self.new_net(self.new_vae)
-        optimizers = self.adam(classifier, s.lr), self.adam(vae, s.vae_lr)
+        optimizers: tuple[Optimizer, Optimizer]
+        if s.recipe == "adam":
+            optimizers = self.adam(classifier, s.lr), self.adam(vae, s.vae_lr)
+        else:
+            optimizers = self.sgd(classifier, s.lr), self.rmsprop(vae, s.vae_lr)
         return Component(classifier, vae, optimizers, s.train_batch, self.random)
 
     def new_vae(self) -> VAE:
         s, shape = self.settings, self.setup.shape
+        if s.recipe == "cifar-scripts":
+            return ScriptVAE(shape, s.vae_widths, s.latent)
         return VAE(shape, s.vae_widths, s.latent, s.likelihood, s.vae_side, s.reconstruction_weight)
 
     def parameter_counts(self) -> dict[str, int]:

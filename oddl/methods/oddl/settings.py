@@ -1,5 +1,6 @@
 """ODDL's settings, their defaults per data set, and the published recipes (docs/oddl.md)."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -36,6 +37,8 @@ class ComponentSettings(Settings):
     """The ELBO's reconstruction term. `gaussian` is `squared-error` with no output sigmoid."""
     reconstruction_weight: Annotated[PositiveFloat, AddedLater(1.0)] = 1
     """Multiplies that term."""
+    recipe: Annotated[Literal["adam", "cifar-scripts"], AddedLater("adam")] = "adam"
+    """`cifar-scripts`: plain SGD for classifiers, and RMSProp for VAEs that are linear."""
 
 
 class OddlSettings(ComponentSettings):
@@ -65,10 +68,15 @@ class OddlSettings(ComponentSettings):
     """Images that each frozen component generates; none means as many as the memory holds."""
     regenerate: bool = False
     """Generate anew for each check, and not once on freezing."""
-    generated_term: Literal["mean", "one-draw"] = "one-draw"
-    """Eq. 19 takes the mean over the generated images, or one of them per stored sample."""
+    generated_term: Literal["mean", "one-draw", "none"] = "one-draw"
+    """Eq. 19 takes the mean over the generated images, one of them per stored sample, or none."""
     rescore: bool = False
     """Score the whole memory at each check. Off: a sample keeps its first score."""
+    bursts: Annotated[bool, AddedLater(False)] = False
+    """The scripts' loop: the first component stays untrained, the memory runs over by
+    `check_every`, and whole epochs come just before each check."""
+    discrepancy_chunk: Annotated[PositiveInt | None, AddedLater(None)] = None
+    """Take Eq. 17's absolute difference per chunk of so many images, then the mean."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -76,6 +84,8 @@ class OddlSettings(ComponentSettings):
             raise ValueError("ODDL learns from its memory alone, so memory must be at least 1")
         if self.shared_vae_layers > len(self.vae_widths):
             raise ValueError("shared_vae_layers is more than the hidden layers in vae_widths")
+        if self.shared_vae_layers and self.recipe != "adam":
+            raise ValueError("the scripts' VAEs share no layers, so shared_vae_layers must be 0")
         return self
 
 
@@ -88,6 +98,7 @@ PAPER_THRESHOLDS = {
 }
 VALIDATED_THRESHOLDS = {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2, "cifar100": 0.5}
 THRESHOLDS = PAPER_THRESHOLDS | VALIDATED_THRESHOLDS
+TYPICAL_FROZEN_COMPONENTS = 4
 SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
@@ -114,6 +125,17 @@ def defaults(data: str) -> dict[str, Any]:
     if not data.endswith("mnist"):
         settings |= {"check_every": 250, "check_samples": 128, "generated_samples": 32}
     return settings
+
+
+def passes_per_sample(settings: Mapping[str, Any]) -> float:
+    memory = settings["memory"]
+    trained = settings["updates_per_sample"] * settings["train_batch"]
+    trained += settings["epochs_per_sample"] * memory
+    compared = memory if settings["rescore"] else settings["check_samples"] or memory
+    generated = TYPICAL_FROZEN_COMPONENTS * (settings["generated_samples"] or memory)
+    checked = (compared + generated) / max(settings["check_every"], settings["batch_size"])
+    has_dear_vae = settings["network"] == "mlp" or settings["vae_side"] is None
+    return trained * (1 + settings["vae_share"] * has_dear_vae) + checked / 3
 
 
 def presets(data: str) -> dict[str, dict[str, Any]]:
@@ -143,12 +165,21 @@ def presets(data: str) -> dict[str, dict[str, Any]]:
     }
     scripts = paper | {
         "threshold": SCRIPT_THRESHOLDS.get(data, PAPER_THRESHOLDS[data]),
-        "initial_memory": "empty",
         "epochs_per_sample": SCRIPT_EPOCHS_PER_50_SAMPLES.get(data, 10) / 50,
         "generation_latents": "uniform",
         "check_every": 50,
         "generated_term": "mean",
+        "bursts": True,
     }
+    if not small_vae:
+        scripts |= {
+            "network": "script-resnet",
+            "recipe": "cifar-scripts",
+            "train_batch": 32,
+            "vae_widths": (2000, 1500, 1000, 600, 300),
+            "discrepancy_chunk": 64,
+            "generated_term": "none",
+        }
     single_model = {"expand": False, "vae_share": 0, "final_vae_updates": 0}
     return {
         "paper": paper,

@@ -23,7 +23,12 @@ class MakingRoom(Oddl):
         if fitting:
             self.memory.append(**{k: rows[:fitting] for k, rows in columns.items()})
 
+    def trim(self) -> None:
+        if len(self.memory) > self.settings.memory:
+            self.memory.keep(self.leavers(len(self.memory)).flip(0)[: self.settings.memory])
+
     def leavers(self, count: int) -> Tensor:
+        """Slots, the first to leave first."""
         raise NotImplementedError
 
 
@@ -52,6 +57,8 @@ class OddlS(MakingRoom):
         losses = torch.cat([on_memory[:, reused], on_others], dim=1)
         if self.settings.generated_term == "mean":
             generated = on_generated.mean(dim=1, keepdim=True)
+        elif self.settings.generated_term == "none":
+            generated = on_generated.new_zeros(1)
         else:
             draws = torch.randint(on_generated.shape[1], slots.shape, generator=self.random)
             generated = on_generated[:, draws]

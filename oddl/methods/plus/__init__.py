@@ -1,0 +1,1 @@
+"""oddl-plus: this project's method, not the paper's (docs/oddl-plus.md)."""
