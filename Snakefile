@@ -34,5 +34,9 @@ include: "workflow/train.smk"
 include: "workflow/outputs.smk"
 
 
+onstart:
+    session.start()
+
+
 onsuccess:
-    session.closing_message()
+    session.finish()

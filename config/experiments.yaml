@@ -31,11 +31,13 @@ experiments:
     grids:
       - {methods: [oddl-s], benchmarks: *split, settings: {timed_alone: true}}
       - {methods: [cn-dpm], benchmarks: *split, settings: {timed_alone: true, protocol: cndpm}}
+      # The paper timed only those two.
       - methods: [finetune, gem, icarl, reservoir, mir, gss, cope-ce, cope, dynamic-ocm, oddl, oddl-random]
         benchmarks: *split
         settings: {timed_alone: true}
-      - {methods: [er-gmed, er-a-gmed], benchmarks: *split, settings: {timed_alone: true, protocol: gmed}}
-      - {methods: [curl], benchmarks: [split-mnist], settings: {timed_alone: true}}
+        optional: true
+      - {methods: [er-gmed, er-a-gmed], benchmarks: *split, settings: {timed_alone: true, protocol: gmed}, optional: true}
+      - {methods: [curl], benchmarks: [split-mnist], settings: {timed_alone: true}, optional: true}
   parameters:
     kind: table
     title: Parameters
@@ -66,6 +68,28 @@ experiments:
     title: Routing per image, per batch and per task
     grids:
       - {methods: [oddl, oddl-s], benchmarks: *split}
+  routers:
+    kind: table
+    figure: routers
+    title: The same classifiers behind other routers
+    grids:
+      - {methods: [oddl], benchmarks: [split-cifar10], seeds: [0, 1, 2], probes: [routers]}
+      - {methods: [oddl], benchmarks: [split-cifar100], first_seed_only: true, probes: [routers]}
+  paper-threshold:
+    kind: table
+    view: table
+    title: ODDL-S at the paper's λ
+    grids:
+      - {methods: [oddl-s], benchmarks: [split-mnist], sweep: {threshold: [0.2]}}
+      - {methods: [oddl-s], benchmarks: [split-cifar10], sweep: {threshold: [0.45]}}
+      - {methods: [oddl-s], benchmarks: [split-cifar100], sweep: {threshold: [3.0]}}
+      - {methods: [oddl-s], benchmarks: [split-miniimagenet], sweep: {threshold: [1.2]}}
+  scripts:
+    kind: table
+    view: routing
+    title: ODDL-S as the authors' scripts train it
+    grids:
+      - {methods: [oddl-s], benchmarks: *split, settings: {preset: scripts}, first_seed_only: true, optional: true}
   discrepancy-loss:
     kind: table
     title: The loss inside the discrepancy
@@ -111,6 +135,89 @@ experiments:
         label: paper's settings, 100 epochs per batch
         settings: {preset: paper}
         optional: true
+
+  # This project's own method. It is in none of the paper's tables or claims.
+  plus:
+    kind: table
+    title: oddl-plus and its controls
+    quotes: [accuracy, fuzzy, large-scale, same-protocol]
+    grids:
+      - &plus
+        methods: [oddl-plus]
+        benchmarks: [split-mnist, permuted-mnist, split-cifar10, split-cifar100, split-miniimagenet,
+                     fuzzy-mnist, fuzzy-cifar10, fuzzy-miniimagenet]
+        settings: {evaluate: end}
+      - {<<: *plus, label: no expansion, settings: {evaluate: end, threshold: null}}
+      - {<<: *plus, label: large, benchmarks: [split-cifar10, split-cifar100], settings: {evaluate: end, preset: large}}
+      - methods: [reservoir]
+        benchmarks: [split-mnist, split-cifar10, split-cifar100, split-miniimagenet,
+                     fuzzy-mnist, fuzzy-cifar10, fuzzy-miniimagenet]
+        label: same features
+        settings: {evaluate: end, encoder: patches, lr: 0.01}
+      - {methods: [reservoir], benchmarks: [permuted-mnist], label: same features,
+         settings: {evaluate: end, encoder: random, lr: 0.01}}
+  plus-shifts:
+    kind: table
+    view: shifts
+    title: The expansions of oddl-plus against the true boundaries
+    grids: [*plus]
+
+  # Other papers
+  other-papers:
+    kind: table
+    view: replication
+    title: The MNIST tables of two other papers
+    caption: >-
+      DER: Buzzega et al. 2020, Table 4; "code" rows take the batch sizes of their code where it differs from
+      their paper. GSS: Aljundi et al. 2019, Table 1, quoted at second hand. Both use an MLP of width 100.
+    grids:
+      - &der-paper
+        methods: [finetune]
+        benchmarks: [split-mnist]
+        label: DER
+        settings: &der {mlp_width: 100, evaluate: end, lr: 0.03}
+        published: [19.60, 0.04]
+      - {<<: *der-paper, methods: [iid-online], published: [95.57, 0.24]}
+      - {<<: *der-paper, methods: [reservoir], sweep: {memory: [200]}, settings: {<<: *der, lr: 0.01}, published: [80.43, 1.89]}
+      - {<<: *der-paper, methods: [reservoir], sweep: {memory: [500]}, settings: {<<: *der, lr: 0.1}, published: [86.12, 1.89]}
+      - {<<: *der-paper, methods: [reservoir], sweep: {memory: [5120]}, settings: {<<: *der, lr: 0.1}, published: [93.40, 1.29]}
+      - &der-200 {<<: *der-paper, methods: [der++], sweep: {memory: [200]}, published: [85.61, 1.40],
+                  settings: &small {<<: *der, logit_weight: 0.2, label_weight: 1}}
+      - {<<: *der-200, label: "DER, code", settings: {<<: *small, replay_batch: 128}}
+      - {<<: *der-paper, methods: [der++], sweep: {memory: [500]}, published: [91.00, 1.49],
+         settings: {<<: *der, logit_weight: 1, label_weight: 0.5}}
+      - &der-5120 {<<: *der-paper, methods: [der++], sweep: {memory: [5120]}, published: [95.30, 1.20],
+                   settings: &large {<<: *der, lr: 0.1, logit_weight: 0.2, label_weight: 0.5}}
+      - {<<: *der-5120, label: "DER, code", settings: {<<: *large, replay_batch: 64}}
+      - {<<: *der-paper, methods: [gem], sweep: {memory: [200]}, settings: {<<: *der, lr: 0.01, margin: 1}, published: [80.11, 1.54]}
+      - {<<: *der-paper, methods: [gem], sweep: {memory: [500]}, settings: {<<: *der, margin: 0.5}, published: [85.99, 1.35]}
+      - {<<: *der-paper, methods: [gem], sweep: {memory: [5120]}, settings: {<<: *der, lr: 0.1, margin: 1}, published: [95.11, 0.87]}
+      - &gss-200 {<<: *der-paper, methods: [gss], sweep: {memory: [200]}, published: [38.90, 2.49],
+                  settings: &joined {<<: *der, lr: 0.1, joined: true}}
+      - {<<: *gss-200, label: "DER, code", settings: {<<: *joined, batch_size: 128}}
+      - &gss-500 {<<: *gss-200, sweep: {memory: [500]}, published: [49.76, 4.73]}
+      - {<<: *gss-500, label: "DER, code", settings: {<<: *joined, batch_size: 128}}
+      - &gss-5120 {<<: *gss-200, sweep: {memory: [5120]}, published: [89.39, 0.75]}
+      - {<<: *gss-5120, label: "DER, code", settings: {<<: *joined, batch_size: 128, replay_batch: 128}}
+      - &gss-paper
+        methods: [gss]
+        benchmarks: [split-mnist]
+        label: GSS
+        settings: {mlp_width: 100, evaluate: end, samples_per_task: 1000, lr: 0.05, iterations: 3}
+        sweep: {memory: [300]}
+        published: [82.6, 2.9]
+      - {<<: *gss-paper, sweep: {memory: [400]}, published: [84.6, 0.9]}
+      - {<<: *gss-paper, sweep: {memory: [500]}, published: [84.8, 1.8]}
+  contrastive:
+    kind: table
+    view: replication
+    title: SCR and PCR on Split CIFAR10
+    caption: >-
+      Both published values are quoted at second hand, and PCR's is not confirmed. Neither has a known spread.
+      SCR's comes from runs with an extra epoch after each task, which needs boundaries and is left out here.
+    grids:
+      - {methods: [scr], benchmarks: [split-cifar10], first_seed_only: true, settings: {evaluate: end}, published: [65.7, 0]}
+      - {methods: [pcr], benchmarks: [split-cifar10], first_seed_only: true, settings: {evaluate: end}, published: [58.8, 0]}
 
   # Checks of this suite's own choices
   permuted-pool:
@@ -218,11 +325,32 @@ experiments:
     grids:
       - {methods: [oddl, oddl-s], benchmarks: [split-mnist], probes: [diversity]}
 
+  curves:
+    kind: figure
+    view: curve
+    title: Accuracy along the stream
+    grids:
+      - {methods: [finetune, reservoir, cope, oddl-s], benchmarks: [split-mnist, split-cifar10]}
+  streams:
+    kind: figure
+    view: arrivals
+    title: Which classes arrive when
+    grids:
+      - &stream {methods: [finetune], benchmarks: [split-mnist], first_seed_only: true, label: seeded order,
+                 settings: {evaluate: end, class_order: seeded}}
+      - {<<: *stream, label: imbalanced, settings: {evaluate: end, task_sizes: [60, 600, 60, 60, 60]}}
+      - {<<: *stream, label: Si-Blurry, settings: {evaluate: end, stream: si-blurry}}
+      - {<<: *stream, label: Gaussian, settings: {evaluate: end, stream: gaussian}}
+
   # Summaries: they train nothing of their own, and read the runs of the experiments named.
   reproduction:
     kind: figure
     title: Measured against published accuracy
     reads: [accuracy, selection, fuzzy, large-scale]
+  overview:
+    kind: table
+    title: ODDL-S as published and as measured, and oddl-plus
+    quotes: [accuracy, large-scale, plus]
   cells:
     kind: table
     title: Every published cell
@@ -231,4 +359,4 @@ experiments:
     kind: table
     title: The paper's claims
     reads: [accuracy, selection, fuzzy, large-scale, time, parameters, same-protocol, threshold,
-            memory, batch-size, shift, risk]
+            memory, batch-size, shift, risk, paper-threshold]

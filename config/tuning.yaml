@@ -239,5 +239,28 @@ experiments:
       - {<<: *plus, sweep: {shrinkage: [0.001]}}
       - {<<: *plus, sweep: {filters: [64], grid: [4]}}
       - {<<: *plus, benchmarks: [split-cifar100, split-miniimagenet, fuzzy-cifar10], sweep: {patch_sides: [[3]]}}
+      - {<<: *plus, benchmarks: [split-cifar100], sweep: {shrinkage: [0.001]}}
+      - {<<: *plus, sweep: {filters: [384], patch_sides: [[3, 5]]}}
       - {<<: *plus, benchmarks: [split-mnist], settings: {<<: *plus-start, flip: false}, sweep: {patch_sides: [[3], [5]]}}
       - {<<: *plus, benchmarks: [permuted-mnist], settings: {<<: *plus-start, flip: false}, sweep: {shrinkage: [0.01, 0.3]}}
+
+  tuning-replay-on-features:
+    view: tuning
+    title: Choosing the learning rate of replay on patch features
+    grids:
+      - methods: [reservoir]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: {score_on: validation, evaluate: end, encoder: patches}
+        sweep: {lr: [0.002, 0.01, 0.05]}
+
+  tuning-routers:
+    view: routers
+    tuning: true
+    title: Whether another VAE should be the default, on validation data with an MLP as the classifier
+    grids:
+      - methods: [oddl]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: *late
+        probes: [routers]

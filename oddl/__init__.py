@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from oddl.learning.learner import Learner
     from oddl.learning.memory import Memory, Reservoir
     from oddl.results.records import read_record
+    from oddl.suite.frame import load_results
     from oddl.training.model import Model
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Settings",
     "Stateful",
     "UserError",
+    "load_results",
     "read_record",
 ]
 
@@ -42,6 +44,7 @@ _MODULES = {
     "Settings": "base.settings",
     "Stateful": "base.state",
     "UserError": "base.errors",
+    "load_results": "suite.frame",
     "read_record": "results.records",
 }
 

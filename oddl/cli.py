@@ -5,10 +5,10 @@ import importlib
 import os
 import sys
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from oddl.base.errors import exit_on_user_error
+from oddl.base.files import user_path
 
 
 def main() -> None:
@@ -26,11 +26,15 @@ def main() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _version() -> str:
+    return next((found.version for found in metadata.distributions(name="oddl")), "not installed")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="oddl", description="A reproducibility suite for task-free continual learning."
     )
-    parser.add_argument("--version", action="version", version=metadata.version("oddl"))
+    parser.add_argument("--version", action="version", version=_version())
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -56,7 +60,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--seed", type=int, default=0, metavar="N")
     run.add_argument("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE",
                      help="change a setting; may be repeated")  # fmt: skip
-    run.add_argument("--out", type=Path, metavar="FILE", help="write the record; allows resuming")
+    run.add_argument(
+        "--out", type=user_path, metavar="FILE", help="write the record; allows resuming"
+    )
+    run.add_argument("--save-model", type=user_path, metavar="FILE", help="for oddl.Model.load")
     run.add_argument("--device", default="auto", help=device_help)
 
     listing = command("list", "Show methods, benchmarks and their settings.")
@@ -66,11 +73,25 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     status = command("status", "Show stored, stale and missing runs, and the time left.")
-    status.add_argument("--configfile", type=Path, metavar="FILE", help="as for the workflow")
-    add_pairs(status, "--config", "overrides", "as for the workflow")
+    status.add_argument("--cells", action="store_true", help="list every cell that lacks runs")
+
+    export = command("export", "Write the missing runs to a file, those that add most first.")
+    export.add_argument("file", type=user_path)
+    export.add_argument("targets", nargs="*", default=["all"], help="as for the workflow")
+    for planning in (status, export):
+        planning.add_argument(
+            "--configfile", type=user_path, metavar="FILE", help="as for the workflow"
+        )
+        add_pairs(planning, "--config", "overrides", "as for the workflow")
+
+    train = command("train", "Train the runs of an exported file, into results/. No Snakemake.")
+    train.add_argument("file", type=user_path)
+    train.add_argument("--jobs", type=int, default=1, metavar="N", help="runs at once")
+    train.add_argument("--minutes", type=float, metavar="M", help="then checkpoint, and stop")
+    train.add_argument("--device", default="auto", help=device_help)
 
     verify = command("verify", "Train a stored run again; exit with 0 if the two agree.")
-    verify.add_argument("record", type=Path)
+    verify.add_argument("record", type=user_path)
     verify.add_argument("--device", default="auto", help=device_help)
 
     check = command("check", "Run the contract suite on a method.")

@@ -37,6 +37,7 @@ MOVED = {
     "oddl.randomness": "oddl.base.randomness",
     "oddl.records": "oddl.results.records",
     "oddl.registry": "oddl.methods.registry",
+    "oddl.report.probes": "oddl.results.extras",
     "oddl.report.study": "oddl.report.loading",
     "oddl.runs": "oddl.training.runs",
     "oddl.settings": "oddl.base.settings",
@@ -55,6 +56,7 @@ RENAMED = {
         "Topic": "oddl.report.loading:ExperimentResults",
     },
     "oddl.results.manifest": {"Slot": "oddl.results.manifest:SeedFiles"},
+    "oddl.suite.config": {"read_yaml": "oddl.suite.configfiles:read_yaml"},
     "oddl.suite.costs": {
         "TYPICAL_FROZEN_COMPONENTS": "oddl.methods.oddl.settings:TYPICAL_FROZEN_COMPONENTS"
     },

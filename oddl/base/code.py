@@ -45,6 +45,14 @@ def own_function(typed: str, kind: str) -> tuple[Callable[..., Any], str]:
     return functions[name], f"{name}-{digest}"
 
 
+def code_digest(typed: str) -> str | None:
+    """That digest, without running the file. None if it cannot be read."""
+    try:
+        return _digest(ast.parse(user_path(typed.rpartition(":")[0]).read_bytes()))
+    except (OSError, SyntaxError, ValueError):
+        return None
+
+
 @contextlib.contextmanager
 def pointing_at_own_code() -> Iterator[None]:
     """An error that passed through a user's file becomes one message with their line."""
@@ -68,8 +76,8 @@ def _execute(path: Path, source: bytes) -> tuple[types.ModuleType, str]:
     try:
         tree = ast.parse(source, path)
         code = compile(tree, path, "exec")
-        digest = hashlib.sha256(ast.unparse(_WithoutDocstrings().visit(tree)).encode()).hexdigest()
-        module = types.ModuleType(f"{_MODULE_PREFIX}{digest[:12]}")
+        digest = _digest(tree)
+        module = types.ModuleType(f"{_MODULE_PREFIX}{digest}")
         module.__file__ = str(path)
         sys.modules[module.__name__] = module
         if str(path.parent) not in sys.path:
@@ -81,7 +89,11 @@ def _execute(path: Path, source: bytes) -> tuple[types.ModuleType, str]:
         raise UserError(
             f"Cannot import {path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}"
         ) from error
-    return module, digest[:12]
+    return module, digest
+
+
+def _digest(tree: ast.Module) -> str:
+    return hashlib.sha256(ast.unparse(_WithoutDocstrings().visit(tree)).encode()).hexdigest()[:12]
 
 
 class _WithoutDocstrings(ast.NodeTransformer):

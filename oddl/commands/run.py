@@ -1,34 +1,71 @@
 """`oddl run`: one run."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from oddl.base.errors import UserError
+from oddl.base import archive
+from oddl.base.errors import UserError, warn
 from oddl.commands.terminal import key_values, print_columns, train_with_progress_bar
+from oddl.learning.encoders import require_extra
+from oddl.learning.learner import Learner
 from oddl.results import records
-from oddl.training.runs import define_run
+from oddl.training import model
+from oddl.training.inputs import data_of, encoder_of
+from oddl.training.runs import Run, define_run
 
 
 def main(
-    method: str, benchmark: str, seed: int, settings: list[str], out: Path | None, device: str
+    method: str,
+    benchmark: str,
+    seed: int,
+    settings: list[str],
+    out: Path | None,
+    device: str,
+    save_model: Path | None = None,
 ) -> None:
     run = define_run(method, benchmark, seed, key_values(settings))
-    checkpoint = None
+    require_extra(run.stream.encoder)
     if out:
-        _require_writable(out)
-        checkpoint = out.with_name(f"{out.name}.{run.name}.checkpoint")
-    record = train_with_progress_bar(run, device, checkpoint)
-    print(f"{run}: {record.status}")
-    print_columns(_scores(record))
-    if out and checkpoint:
-        records.write(out, record)
-        checkpoint.unlink(missing_ok=True)
+        _require_writable(out, "--out", "record", records.read_record)
+    if save_model:
+        if out and save_model.resolve() == out.resolve():
+            raise UserError("--out and --save-model name the same file.")
+        _require_writable(save_model, "--save-model", "model", lambda p: archive.load(p, "model"))
+    for note in data_of(run).notes:
+        warn(f"{run.benchmark.label}: {note}")
+    checkpoint = out and out.with_name(f"{out.name}.{run.name}.checkpoint")
+    trained: list[Learner[Any]] = []
+    record = train_with_progress_bar(run, device, checkpoint, trained.append)
+    try:  # before printing, which can fail; and if this fails, the scores are still shown
+        if out:
+            records.write(out, record)
+        if save_model and record.status == "finished":
+            _save(save_model, run, trained[0])
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
+    finally:
+        print(f"{run}: {record.status}")
+        print_columns(_scores(record))
+    if save_model and record.status != "finished":
+        raise UserError(f"The run diverged, so {save_model} was not written.")
 
 
-def _require_writable(out: Path) -> None:
+def _save(path: Path, run: Run, learner: Learner[Any]) -> None:
+    shape, encoder = tuple(data_of(run).train.x.shape[1:]), encoder_of(run, learner.setup.device)
+    model.save_model(path, run.method, learner, shape, encoder, run.stream.image_size)
+
+
+def _require_writable(out: Path, flag: str, kind: str, read: Callable[[Path], object]) -> None:
     """Before training, not after it."""
     if out.is_dir():
-        raise UserError(f"--out takes a file, and {out} is a folder.")
+        raise UserError(f"{flag} takes a file, and {out} is a folder.")
+    try:
+        if out.exists() and not (out.is_file() and out.stat().st_size == 0):
+            read(out)
+    except UserError as error:
+        raise UserError(f"{flag} would replace {out}, which is no {kind} of oddl.") from error
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
@@ -43,6 +80,9 @@ def _scores(record: records.Record) -> list[tuple[str, object]]:
         rows.append(("per task", "  ".join(f"{a:.1f}" for a in record.task_accuracies[-1])))
     for routing, accuracy in record.routed_accuracy.items():
         rows.append((f"routed per {routing}", f"{accuracy:.2f}% (uses task information)"))
+    if record.anytime_accuracy is not None:
+        rows.append(("anytime accuracy", f"{record.anytime_accuracy:.2f}%"))
+        rows.append(("worst case", f"{record.worst_case_accuracy:.2f}%"))
     if record.forgetting is not None:
         rows.append(("forgetting", f"{record.forgetting:.2f} points"))
     if record.components is not None:

@@ -3,30 +3,31 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from oddl.base.errors import UserError
-from oddl.commands.terminal import key_values, print_columns
+from oddl.commands.terminal import print_columns
 from oddl.data import is_present
-from oddl.methods.registry import is_own
-from oddl.results.records import Record
-from oddl.suite import packaged
-from oddl.suite.config import load_config, read_yaml
+from oddl.report.runs import Runs
+from oddl.suite.config import load_config
+from oddl.suite.configfiles import given_config
 from oddl.suite.costs import duration
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
-from oddl.training.runs import run_behind
+from oddl.suite.store import is_current
+
+CELLS_SHOWN = 15
 
 
-def main(configfile: Path | None, overrides: list[str]) -> None:
-    given = read_yaml(packaged(configfile)) if configfile else {}
-    plan = Plan(load_config(given | key_values(overrides)))
+def main(configfile: Path | None, overrides: list[str], cells: bool = False) -> None:
+    plan = Plan(load_config(given_config(filter(None, [configfile]), overrides)))
     missing = plan.missing(set(plan.config.built) - plan.config.tuning)
     print("Data")
     datasets = dict.fromkeys(need.run.stream.dataset for need in plan.needs.values())
     print_columns([(dataset, _whereabouts(dataset)) for dataset in datasets])
     _print_by_benchmark(plan, missing)
     _print_by_experiment(plan, missing)
+    _print_by_cell(plan, missing, cells)
     _print_unused(plan)
+    unit = "one CPU core" if plan.device == "cpu" else f"one job on {plan.device}"
     possible = [need for need in missing if not why_unavailable(need.run.stream.dataset)]
-    print(f"\nMissing runs: {len(missing):,}, about {_cost(plan, missing)} of one CPU core.")
+    print(f"\nMissing runs: {len(missing):,}, about {_cost(plan, missing)} of {unit}.")
     if len(possible) < len(missing):
         print(f"Those with their data here: {len(possible):,}, about {_cost(plan, possible)}.")
 
@@ -44,7 +45,7 @@ def _cost(plan: Plan, needs: list[NeededRun]) -> str:
 def _print_by_benchmark(plan: Plan, missing: list[NeededRun]) -> None:
     runs = [need.run for need in plan.needs.values()]
     stored = Counter(run.benchmark.name for run in runs if plan.store.has_record(run))
-    rows: list[tuple[object, ...]] = [("benchmark", "stored", "missing", "core time")]
+    rows: list[tuple[object, ...]] = [("benchmark", "stored", "missing", "time")]
     for name in dict.fromkeys(run.benchmark.name for run in runs):
         lacking = [need for need in missing if need.run.benchmark.name == name]
         rows.append((name, stored[name], len(lacking), _cost(plan, lacking)))
@@ -62,21 +63,27 @@ def _print_by_experiment(plan: Plan, missing: list[NeededRun]) -> None:
         print_columns([(name, len(needs), _cost(plan, needs)) for name, needs in lacking.items()])
 
 
+def _print_by_cell(plan: Plan, missing: list[NeededRun], every: bool) -> None:
+    needs = {need.run.name: need for need in missing}
+    rows: dict[str, tuple[float, tuple[str, ...]]] = {}
+    for name, experiment in plan.manifest.experiments.items():
+        for cell in experiment.cells:
+            if lacking := [needs[slot.run] for slot in cell.slots if slot.run in needs]:
+                seeds = f"{len(cell.slots) - len(lacking)} of {len(cell.slots)}"
+                row = name, Runs(cell).full_label, cell.benchmark, seeds, _cost(plan, lacking[:1])
+                rows.setdefault(lacking[0].run.name, (plan.seconds(lacking[0]), row))
+    if rows:
+        shown = [row for _, row in sorted(rows.values())][: None if every else CELLS_SHOWN]
+        more = f" ({len(shown)} of {len(rows)}; --cells lists all)" * (len(shown) < len(rows))
+        print(f"\nCells that lack runs, cheapest first{more}")
+        print_columns([("target", "method", "benchmark", "seeds", "per run"), *shown])
+
+
 def _print_unused(plan: Plan) -> None:
     unused = [r for r in plan.store.records.values() if r.name not in plan.needs]
-    revisions = {need.run.method.name: need.run.method.revision for need in plan.needs.values()}
-    stale = Counter(record.method for record in unused if _is_stale(record, revisions))
+    stale = Counter(record.method for record in unused if not is_current(record))
     details = ", ".join(f"{method} {count}" for method, count in sorted(stale.items()))
     print(f"\nStale, as their method has changed: {stale.total()}" + f" ({details})" * bool(stale))
     print(f"Others that are in no experiment: {len(unused) - stale.total()}")
     for problem in plan.store.problems:
         print(f"Not counted: {problem}")
-
-
-def _is_stale(record: Record, planned_revisions: dict[str, str]) -> bool:
-    if is_own(record.method):  # never import a file because a record names it
-        return planned_revisions.get(record.method, record.revision) != record.revision
-    try:
-        return run_behind(record, record.data).name != record.name
-    except UserError:
-        return True

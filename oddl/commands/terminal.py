@@ -1,13 +1,15 @@
 """What the subcommands share: reading KEY=VALUE, columns of text, and a progress bar."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from oddl.base.errors import UserError
+from oddl.learning.learner import Learner
 from oddl.results.records import Record
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.loop import train
@@ -31,7 +33,12 @@ def print_columns(rows: Sequence[Sequence[object]]) -> None:
         print(("  " + "  ".join(cells)).rstrip())
 
 
-def train_with_progress_bar(run: Run, device: str, checkpoint: Path | None = None) -> Record:
+def train_with_progress_bar(
+    run: Run,
+    device: str,
+    checkpoint: Path | None = None,
+    keep: Callable[[Learner[Any]], None] = lambda learner: None,
+) -> Record:
     prepare_process()
     chosen = choose_device(device)
     pause = 1 if sys.stderr.isatty() else 60  # a log keeps every redrawing
@@ -44,7 +51,7 @@ def train_with_progress_bar(run: Run, device: str, checkpoint: Path | None = Non
         bars[0].update(done - bars[0].n)
 
     try:
-        return train(run, chosen, checkpoint, progress=progress)
+        return train(run, chosen, checkpoint, progress=progress, keep=keep)
     finally:
         for bar in bars:
             bar.close()

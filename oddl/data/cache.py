@@ -9,11 +9,11 @@ import hashlib
 import json
 import os
 import zipfile
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL
 import torch
 
 from oddl.base.errors import UserError
@@ -75,7 +75,8 @@ def _split(entry: zipfile.ZipFile, name: str, fingerprint: str) -> Split:
 
 
 def _version(stamp: str) -> str:
-    return f"{_REVISION} {PIL.__version__} {stamp}"
+    decoders = [found.version for found in metadata.distributions(name="pillow")]
+    return f"{_REVISION} {decoders[:1]} {stamp}"
 
 
 def _entry(key: str) -> Path:

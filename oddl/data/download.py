@@ -9,8 +9,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from oddl.base.errors import UserError
 from oddl.base.files import atomic_file
 from oddl.base.locks import locked
@@ -82,6 +80,8 @@ def _fetch_with_retries(url: str, target: Path, md5: str) -> None:
 
 
 def _checked_chunks(url: str, md5: str) -> Iterator[bytes]:
+    from tqdm import tqdm
+
     digest, received, start = hashlib.md5(usedforsecurity=False), 0, time.monotonic()
     try:
         with (

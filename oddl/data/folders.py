@@ -9,7 +9,6 @@ from oddl.base.errors import UserError
 from oddl.data import mnist
 from oddl.data.dataset import Dataset, Labelled
 from oddl.data.disk import files_under, subfolders
-from oddl.data.images import common_shape, decode_noting_depth, is_image
 from oddl.data.labels import assemble, listed, number_classes
 from oddl.data.layouts import LAYOUT, find_parts, name_of
 
@@ -17,6 +16,8 @@ from oddl.data.layouts import LAYOUT, find_parts, name_of
 def read_folder(root: Path, image_size: int | None = None) -> Dataset:
     if idx := next(filter(mnist.idx_files, (root, root / "raw")), None):
         return mnist.read_own_idx_folder(idx)
+    from oddl.data.images import common_shape, decode_noting_depth  # needs Pillow
+
     folders, notes = find_parts(root)
     files: list[Path] = []
     names = []
@@ -35,6 +36,8 @@ def read_folder(root: Path, image_size: int | None = None) -> Dataset:
 
 def images_by_class(folder: Path) -> dict[str, list[Path]]:
     """The images under each subfolder that has any, both sorted by name."""
+    from oddl.data.images import is_image
+
     by_class: dict[str, list[Path]] = {}
     for subfolder in subfolders(folder):
         if images := list(filter(is_image, files_under(subfolder))):

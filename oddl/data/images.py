@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
@@ -116,9 +115,9 @@ def fit(image: Image.Image, height: int, width: int) -> Image.Image:
     return covering.crop((left, top, left + width, top + height))
 
 
-def resized(x: torch.Tensor, side: int) -> np.ndarray:
+def resized(x: np.ndarray, side: int) -> np.ndarray:
     """N×C×H×W images of any number of channels, fitted to a square: N×side×side×C."""
-    planes = [np.asarray(fit(Image.fromarray(p), side, side)) for p in x.flatten(0, 1).numpy()]
+    planes = [np.asarray(fit(Image.fromarray(p), side, side)) for p in x.reshape(-1, *x.shape[2:])]
     return np.stack(planes).reshape(*x.shape[:2], side, side).transpose(0, 2, 3, 1)
 
 

@@ -11,14 +11,12 @@ from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from oddl.base.errors import UserError
 from oddl.data.arrays import as_pixels, channels_last
 from oddl.data.dataset import Dataset, Labelled, canonical_split, split_by_class
 from oddl.data.disk import is_there, reading
 from oddl.data.folders import images_by_class
-from oddl.data.images import decode, fit
 from oddl.data.labels import check_splittable, leak_notes
 from oddl.data.limits import MAX_CLASSES, check_size
 from oddl.data.pickles import read_pickle
@@ -65,7 +63,7 @@ def _from_files(root: Path, parts: Iterable[dict[str, list[Path]]]) -> Dataset:
     by_class = [item for part in parts for item in sorted(part.items())]
     classes, labels = _number(root, by_class)
     files = [file for _, members in by_class for file in sorted(members)]
-    return _split(Labelled(decode(root, files, (_SIDE, _SIDE, 3)), labels), classes)
+    return _split(Labelled(_decoded(root, files), labels), classes)
 
 
 def _split_by_image(
@@ -75,11 +73,17 @@ def _split_by_image(
     for part in (train, test):
         labels = np.repeat(np.arange(len(classes)), [len(part[name]) for name in classes])
         files = [file for name in classes for file in part[name]]
-        splits.append(canonical_split(Labelled(decode(root, files, (_SIDE, _SIDE, 3)), labels)))
+        splits.append(canonical_split(Labelled(_decoded(root, files), labels)))
     sizes = f"{len(classes)} classes, {len(splits[0])} training and {len(splits[1])} test images"
     notes = [f"split by image, as this copy came: {sizes}", *leak_notes(*splits)]
     notes += ["its validation part is not used"] * (parts == len(_PARTS))
     return Dataset("miniimagenet", splits[0], splits[1], classes, tuple(notes))
+
+
+def _decoded(root: Path, files: list[Path]) -> np.ndarray:
+    from oddl.data.images import decode  # needs Pillow
+
+    return decode(root, files, (_SIDE, _SIDE, 3))
 
 
 def _require_three_parts(root: Path, parts: Sized) -> None:
@@ -114,7 +118,9 @@ def _read_pickled_part(path: Path) -> dict[str, np.ndarray]:
             raise UserError(f"image_data in {path} does not hold RGB images.")
         if images.shape[1:3] != (_SIDE, _SIDE):
             check_size(path, size=len(images) * _SIDE * _SIDE * 3)
-            images = np.stack([np.asarray(fit(Image.fromarray(i), _SIDE, _SIDE)) for i in images])
+            from oddl.data.images import resized
+
+            images = resized(images.transpose(0, 3, 1, 2), _SIDE)
         if "class_dict" in content:
             rows_of = {name: sorted(rows) for name, rows in content["class_dict"].items()}
             if sorted(row for rows in rows_of.values() for row in rows) != list(range(len(images))):

@@ -13,7 +13,6 @@ from oddl.data.dataset import Dataset, Labelled, canonical_split
 from oddl.data.disk import is_there, stamp
 from oddl.data.download import fetch, is_offline
 from oddl.data.folders import read_folder
-from oddl.data.images import resized
 from oddl.data.limits import check_size
 from oddl.data.npz import read_npz
 
@@ -135,9 +134,13 @@ def _read(source: str, copy: Copy, side: int | None) -> Dataset:
         return dataset
     if dataset.train.x.is_floating_point():
         raise UserError(f"{source} holds features, so image_size means nothing for it.")
+    from oddl.data.images import resized  # needs Pillow
+
     splits = dataset.train, dataset.test
     check_size(copy.path, size=sum(map(len, splits)) * dataset.train.x.shape[1] * side**2)
-    train, test = (canonical_split(Labelled(resized(s.x, side), s.y.numpy())) for s in splits)
+    train, test = (
+        canonical_split(Labelled(resized(s.x.numpy(), side), s.y.numpy())) for s in splits
+    )
     notes = (*dataset.notes, f"images resized to {side}×{side}")
     return dataclasses.replace(dataset, train=train, test=test, notes=notes)
 

@@ -25,13 +25,16 @@ class Encoder(Stateful):
 
     def __init__(self, name: str, side: int | None, device: torch.device) -> None:
         self.name, self.side, self.device = name, side, device
-        self.fitted = {"patches": PatchFeatures(), "random": RandomFeatures()}.get(name)
+        self.fitted: PatchFeatures | RandomFeatures | None = None
+        if name in ("patches", "random"):
+            self.fitted = PatchFeatures() if name == "patches" else RandomFeatures()
         self.function: Callable[[Tensor], Tensor] = self.fitted or _frozen(name, side, device)
         self.centre, self.scale = torch.zeros((), device=device), 1.0
 
     def fit(self, x: Tensor, random: torch.Generator) -> None:
         if isinstance(self.fitted, PatchFeatures):
-            self.fitted.flip = x.shape[1] == 3  # as oddl-plus does for photographs
+            # The features of oddl-plus, on photographs and on digits.
+            self.fitted.flip, self.fitted.sides = (True, (3,)) if x.shape[1] == 3 else (False, (5,))
         if self.fitted:
             self.fitted.fit(self._sized(x), random)
             self.centre, self.scale = self.centre.new_zeros(()), 1.0
@@ -87,7 +90,7 @@ def _frozen(name: str, side: int | None, device: torch.device) -> Callable[[Tens
         raise UserError(f"Cannot load the encoder {name}: {error}") from error
     config = timm.data.resolve_model_data_config(net)
     mean, spread = (torch.tensor(config[k], device=device)[:, None, None] for k in ("mean", "std"))
-    net = net.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    net = net.to(device, memory_format=torch.channels_last).eval()
 
     def encode(x: Tensor) -> Tensor:
         x = (resized(x, side or config["input_size"][-1]) - mean) / spread  # grey becomes RGB

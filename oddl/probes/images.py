@@ -6,7 +6,6 @@ import json
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -79,6 +78,8 @@ def encode_within_limit(grids: dict[str, Tensor]) -> dict[str, Any]:
 
 def encode(grid: Tensor, tile: list[int]) -> str:
     """Rows × columns of images as one base64 PNG, with a small palette."""
+    from PIL import Image
+
     rows, columns, channels = grid.shape[:3]
     tiles = F.adaptive_avg_pool2d(grid.flatten(0, 1), (tile[0], tile[1]))
     tiles = tiles if channels == 3 else tiles.mean(dim=1, keepdim=True).expand(-1, 3, -1, -1)

@@ -2,7 +2,22 @@
 
 from collections.abc import Mapping
 
-__all__ = ["VIEWS"]
+__all__ = ["SCORES", "VIEWS"]
+
+# A record's scores that an experiment can show: (header, the sign of better or 0 if none is)
+SCORES = {
+    "accuracy": ("accuracy (%)", 1),
+    "anytime_accuracy": ("anytime (%)", 1),
+    "anytime_area": ("area (%)", 1),
+    "worst_case_accuracy": ("worst case (%)", 1),
+    "forgetting": ("forgetting", -1),
+    "backward_transfer": ("backward transfer", 1),
+    "components": ("components", 0),
+    "train_seconds": ("seconds", 0),
+    "updates": ("updates", 0),
+    "samples_processed": ("samples processed", 0),
+    "bytes_stored": ("stored (MB)", 0),
+}
 
 # kind → view → "module:function", imported on use so that a table never pays for Matplotlib.
 VIEWS: Mapping[str, Mapping[str, str]] = {
@@ -18,6 +33,11 @@ VIEWS: Mapping[str, Mapping[str, str]] = {
         "discrepancy-loss": "tables.audits:discrepancy_loss",
         "equal-compute": "tables.audits:equal_compute",
         "departures": "tables.audits:departures",
+        "routers": "tables.repairs:routers",
+        "plus": "tables.repairs:plus",
+        "shifts": "tables.repairs:shifts",
+        "overview": "tables.repairs:overview",
+        "replication": "tables.generic:replication",
         "table": "tables.generic:table",
         "tuning": "tables.generic:tuning",
         "cells": "tables.cells:cells",
@@ -28,6 +48,9 @@ VIEWS: Mapping[str, Mapping[str, str]] = {
         "memory": "figures.sweeps:sweep",
         "batch-size": "figures.sweeps:sweep",
         "sweep": "figures.sweeps:sweep",
+        "curve": "figures.curves:curve",
+        "arrivals": "figures.curves:arrivals",
+        "routers": "figures.routers:routers",
         "shift": "figures.stream:shift",
         "shift-threshold": "figures.stream:shift",
         "discrepancy": "figures.stream:discrepancy",

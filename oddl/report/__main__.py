@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from oddl.base.errors import UserError
 from oddl.base.names import match_name
+from oddl.report import stamps
 from oddl.report.build import write_experiment
 from oddl.report.loading import SuiteResults
 from oddl.results.manifest import Manifest
@@ -48,7 +49,9 @@ def _write(study: SuiteResults, name: str) -> None:
 
         refresh_documents(study, Path())
     else:
+        shown = stamps.digest(study.manifest, name)
         write_experiment(study, name)
+        stamps.write_stamp(study.manifest, name, shown)
 
 
 def _read_manifest(path: Path) -> Manifest:

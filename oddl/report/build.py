@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from oddl.base.files import write_atomically
@@ -17,23 +18,24 @@ TABLE_FORMATS = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
 
 
 def build_table(study: SuiteResults, name: str) -> Table:
-    return _view(study, name)(study.topic(name))
+    experiment = study.manifest.experiments[name]
+    table: Table = _view("table", experiment.view)(study.topic(name))
+    return replace(table, caption=f"{experiment.caption} {table.caption}".strip())
 
 
 def write_experiment(study: SuiteResults, name: str) -> None:
-    paths = study.manifest.outputs(name)
-    if study.manifest.experiments[name].kind == "table":
+    experiment, paths = study.manifest.experiments[name], study.manifest.outputs(name)
+    if experiment.kind == "table":
         table = build_table(study, name)
-        for path in paths:
+        for path in (path for path in paths if path.suffix in TABLE_FORMATS):
             write_atomically(path, TABLE_FORMATS[path.suffix](table))
-    else:
+    if experiment.figure_view:
         from oddl.report.figures.sheet import write_figure
 
-        write_figure(_view(study, name), study.topic(name), paths)
+        drawn = [path for path in paths if path.suffix not in TABLE_FORMATS]
+        write_figure(_view("figure", experiment.figure_view), study.topic(name), drawn)
 
 
-def _view(study: SuiteResults, name: str) -> Callable[..., Any]:
-    experiment = study.manifest.experiments[name]
-    views = VIEWS[experiment.kind]
-    view = match_name(experiment.view, views, f"{experiment.kind} view")
-    return pkgutil.resolve_name(f"oddl.report.{views[view]}")
+def _view(kind: str, typed: str) -> Callable[..., Any]:
+    view = match_name(typed, VIEWS[kind], f"{kind} view")
+    return pkgutil.resolve_name(f"oddl.report.{VIEWS[kind][view]}")

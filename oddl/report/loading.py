@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from oddl.base.errors import UserError
 from oddl.moves import former_names
-from oddl.report.probes import PROBES, Probe
 from oddl.report.published import Published
 from oddl.report.runs import Runs
-from oddl.results.manifest import Cell, Manifest, SeedFiles
-from oddl.results.records import Record, read_extra, read_record
+from oddl.results.extras import PROBES, read_probe
+from oddl.results.manifest import Cell, Experiment, Manifest, SeedFiles
+from oddl.results.records import Record, read_named_record, read_record
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,10 @@ class ExperimentResults:
     title: str
     cells: list[Runs]
     study: "SuiteResults"
+
+    @property
+    def declared(self) -> Experiment:
+        return self.study.manifest.experiments[self.name]
 
     @property
     def scale_note(self) -> str | None:
@@ -98,7 +100,7 @@ class SuiteResults:
         for slot in sorted(cell.slots, key=lambda slot: slot.seed):
             if not slot.record.exists():
                 runs.missing.append(slot)
-            elif (record := self._read(slot.record)) is None:
+            elif (record := self._read(slot)) is None:
                 runs.corrupt.append(self.file_name(slot.record))
             elif record.status == "diverged":
                 runs.diverged.append(record)
@@ -111,29 +113,22 @@ class SuiteResults:
         for probe, path in slot.extras.items():
             if probe not in PROBES or not path.exists():
                 continue
-            if (data := self._read(path, PROBES[probe])) is None:
+            if (data := self._read(slot, probe)) is None:
                 runs.corrupt_probes.append(self.file_name(path))
             else:
                 runs.probes.append((record, data))
 
-    def _read(self, path: Path, probe: type[Probe] | None = None) -> Any:
+    def _read(self, slot: SeedFiles, probe: str | None = None) -> Any:
         """A record or a probe's data; None, with one warning, if the file is unusable."""
+        path = slot.extras[probe] if probe else slot.record
         if path not in self._files:
+            read = read_named_record if slot.run else read_record
             try:
-                self._files[path] = _read_probe(path, probe) if probe else read_record(path)
+                self._files[path] = read_probe(path, probe, slot.run) if probe else read(path)
             except UserError as error:
                 print(f"warning: {error} It is left out.", file=sys.stderr)
                 self._files[path] = None
         return self._files[path]
-
-
-def _read_probe(path: Path, probe: type[Probe]) -> Probe:
-    try:
-        return probe.model_validate(read_extra(path).data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, ["data", *first["loc"]]))
-        raise UserError(f"{path} is corrupt ({field}: {first['msg']}).") from error
 
 
 __getattr__ = former_names(__name__)

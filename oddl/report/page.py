@@ -1,7 +1,8 @@
 """report.html: one page that needs no other file and no network."""
 
 import base64
-from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -10,11 +11,14 @@ from oddl.base.errors import UserError
 from oddl.base.files import write_atomically
 from oddl.report.build import build_table, write_experiment
 from oddl.report.claims.catalogue import judge_claims
-from oddl.report.claims.verdicts import METHOD, Verdict, tally
+from oddl.report.claims.verdicts import METHOD, tally
 from oddl.report.coverage import coverage
 from oddl.report.loading import SuiteResults
 from oddl.report.published import REPRODUCTION_RULE
+from oddl.report.summary import summary
+from oddl.report.table import Table
 
+LEADING = ("reproduction", "routers", "overview")
 CAPTIONS = {
     "threshold": "The mixture grows when the smallest discrepancy reaches λ, so a larger λ "
     "should give fewer components. After the paper's appendix Figure 2.",
@@ -43,6 +47,15 @@ CAPTIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    title: str
+    table: Table | None
+    png: str  # in base64; empty if there is no figure
+    caption: str  # the figure's
+
+
 def write_report(study: SuiteResults) -> None:
     experiments = study.manifest.experiments
     environment = jinja2.Environment(
@@ -53,40 +66,43 @@ def write_report(study: SuiteResults) -> None:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    claims = judge_claims(study)
-    counts = Counter(claim.verdict for claim in claims)
+    exhibits = {
+        name: _exhibit(study, name) for name, each in experiments.items() if each.view != "claims"
+    }
+
+    def take(names: Iterable[str]) -> list[Exhibit]:
+        """Each is shown once, at the first place that asks for it."""
+        return [exhibits.pop(name) for name in list(names) if name in exhibits]
+
+    is_about_the_paper = not all(experiment.is_own for experiment in experiments.values())
+    claims = judge_claims(study) if is_about_the_paper or not experiments else []
+    cells = (runs for name in experiments for runs in study.cells(name))
     page = environment.get_template("report.html").render(
         scale_note=study.manifest.scale_note,
-        claims=claims,
-        counts={verdict: counts[verdict] for verdict in Verdict},
+        own=take(name for name in experiments if experiments[name].is_own),
+        summary=summary(study),
+        leading=take(LEADING),
+        claims=[(claim, take(claim.exhibits)) for claim in claims],
         method=METHOD,
         tally=tally,
-        tables=[
-            build_table(study, name)
-            for name, experiment in experiments.items()
-            if experiment.kind == "table" and experiment.view != "claims"
-        ],
-        figures=[
-            {
-                "name": name,
-                "title": experiment.title,
-                "caption": CAPTIONS.get(experiment.view, ""),
-                "png": _embedded(study, name),
-            }
-            for name, experiment in experiments.items()
-            if experiment.kind == "figure"
-        ],
+        tuning=take(name for name in experiments if experiments[name].is_tuning),
+        others=take(exhibits),
         coverage=coverage(study),
-        hardware=sorted(
-            {
-                name
-                for each in experiments
-                for runs in study.cells(each)
-                for name in runs.by_hardware()
-            }
-        ),
+        hardware=sorted({name for runs in cells for name in runs.by_hardware()}),
     )
     write_atomically(study.manifest.report, page)
+
+
+def _exhibit(study: SuiteResults, name: str) -> Exhibit:
+    experiment = study.manifest.experiments[name]
+    return Exhibit(
+        name=name,
+        title=experiment.title,
+        table=build_table(study, name) if experiment.kind == "table" else None,
+        png=_embedded(study, name) if experiment.figure_view else "",
+        caption=experiment.caption * (experiment.kind == "figure")
+        or CAPTIONS.get(experiment.figure_view or "", ""),
+    )
 
 
 def _embedded(study: SuiteResults, name: str) -> str:

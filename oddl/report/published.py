@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from importlib import resources
 
 from oddl.report.runs import Runs
-from oddl.report.stats import MIN_SEEDS, Sample
+from oddl.report.stats import MIN_SEEDS, Sample, mean_interval
 
 TOLERANCE_POINTS = 2.0
+TOO_WIDE = "too wide to tell"
 REPRODUCTION_RULE = (
     "With at least three seeds, a cell is reproduced if its mean lies within 2 points of the "
-    "published mean, or within two published standard deviations if that is more."
+    "published mean, or within two published standard deviations if that is more. Our 95% "
+    f"interval is {TOO_WIDE} if its two ends would get different verdicts."
 )
 
 
@@ -31,16 +33,33 @@ class Published:
 
     @property
     def tolerance(self) -> float:
-        return max(TOLERANCE_POINTS, 2 * (self.std or 0))
+        return _tolerance(self.std)
 
     def verdict(self, measured: Sample) -> str:
-        if measured.n < MIN_SEEDS:
-            return "too few seeds"
-        # Rounded, so that a mean exactly on the limit is not pushed over it by binary fractions.
-        gap = round(measured.mean - self.mean, 9)
-        if abs(gap) <= self.tolerance:
-            return "reproduced"
-        return "higher" if gap > 0 else "lower"
+        return judge(measured, self.mean, self.std)
+
+
+def judge(measured: Sample, mean: float, std: float | None) -> str:
+    if measured.n < MIN_SEEDS:
+        return "too few seeds"
+    return _side(measured.mean - mean, std)
+
+
+def is_too_wide(measured: Sample, mean: float, std: float | None) -> bool:
+    """Whether the two ends of our own 95% interval would get different verdicts."""
+    ends = mean_interval(measured)
+    return ends is not None and _side(ends.low - mean, std) != _side(ends.high - mean, std)
+
+
+def _side(gap: float, std: float | None) -> str:
+    # Rounded, so that a mean exactly on the limit is not pushed over it by binary fractions.
+    if abs(round(gap, 9)) <= _tolerance(std):
+        return "reproduced"
+    return "higher" if gap > 0 else "lower"
+
+
+def _tolerance(std: float | None) -> float:
+    return max(TOLERANCE_POINTS, 2 * (std or 0))
 
 
 @functools.cache

@@ -10,10 +10,13 @@ from oddl.report import VIEWS
 from oddl.report.build import build_table
 from oddl.report.formats.markdown import escape, markdown_body
 from oddl.report.loading import SuiteResults
+from oddl.report.summary import finding, summary
 from oddl.report.wording import NOT_RUN
 
 # A marker counts only on a line of its own, so that prose can mention one.
-MARKER = re.compile(r"^<!-- (headline|table:\S+):(start|end) -->[ \t]*(?=\r?$)", re.MULTILINE)
+MARKER = re.compile(
+    r"^<!-- (headline|finding|summary|table:\S+):(start|end) -->[ \t]*(?=\r?$)", re.MULTILINE
+)
 
 
 def refresh_documents(study: SuiteResults, root: Path) -> None:
@@ -52,6 +55,8 @@ def _refreshed(study: SuiteResults, path: Path, text: str) -> str:
 
 
 def _block(study: SuiteResults, path: Path, marker: str) -> str:
+    if marker in ("finding", "summary"):
+        return escape(" ".join((finding if marker == "finding" else summary)(study))) + "\n"
     name = "accuracy" if marker == "headline" else marker.removeprefix("table:")
     tables = [n for n, e in study.manifest.experiments.items() if e.kind == "table"]
     if name not in tables and name in VIEWS["table"]:

@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from oddl.report.probes import Probe
 from oddl.report.stats import Sample
 from oddl.report.wording import setting_text
+from oddl.results.extras import Probe
 from oddl.results.manifest import Cell, SeedFiles
 from oddl.results.records import Record
 
 ProbeT = TypeVar("ProbeT", bound=Probe)
 Item = TypeVar("Item")
 Key = TypeVar("Key")
+CONDITIONS = (
+    *("dataset", "score_on", "memory", "batch_size", "tasks", "samples_per_task", "fuzzy"),
+    *("stream", "class_order", "task_sizes", "disjoint_percent", "blurry_percent"),
+)
 
 
 @dataclass(eq=False)
@@ -38,6 +42,24 @@ class Runs:
     def mishaps(self) -> list[str]:
         counts = {"diverged": len(self.diverged), "corrupt": len(self.corrupt)}
         return [f"{count} {word}" for word, count in counts.items() if count]
+
+    @property
+    def mixtures(self) -> list[str]:
+        """What differs among the places where its seeds were trained."""
+        places = [record.environment for record in self.finished]
+        kinds = {"precisions": {p.precision for p in places}, "devices": {p.device for p in places}}
+        return [f"mixed {kind}" for kind, found in kinds.items() if len(found) > 1]
+
+    @property
+    def conditions(self) -> str:
+        """Only cells that share these can be ranked."""
+        cell = self.cell
+        stream = [cell.settings.get(key) for key in CONDITIONS]
+        return repr((cell.benchmark, cell.protocol, cell.pretrained, stream))
+
+    @property
+    def marks(self) -> str:
+        return "†" * self.uses_boundaries + "‡" * self.cell.pretrained
 
     @property
     def uses_boundaries(self) -> bool:

@@ -2,9 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
+Key = TypeVar("Key")
 MIN_SEEDS = 3  # fewer support no interval and no verdict
 
 
@@ -12,6 +14,16 @@ MIN_SEEDS = 3  # fewer support no interval and no verdict
 class Interval:
     low: float
     high: float
+    error: float = field(default=0, compare=False)  # the standard error of its centre
+    freedom: float = field(default=1, compare=False)
+
+    def p_value(self, distance: float) -> float:
+        """Two-sided, for a value that lies this far from the estimate."""
+        from scipy.special import stdtr
+
+        if not self.error:
+            return float(distance == 0)
+        return 2 * float(stdtr(self.freedom, -abs(distance) / self.error))
 
 
 class Sample:
@@ -53,4 +65,27 @@ def _interval(centre: float, variance: float, freedom: float) -> Interval:
     from scipy.special import stdtrit  # imported late: most tables need no interval
 
     half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
-    return Interval(centre - half, centre + half)
+    return Interval(centre - half, centre + half, math.sqrt(variance), freedom)
+
+
+def holm(p_values: Sequence[float], level: float = 0.05) -> list[bool]:
+    """Which of several tests reject, with at most `level` chance that any does so falsely."""
+    rejected = [False] * len(p_values)
+    for passed, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        if p_values[index] > level / (len(p_values) - passed):
+            break
+        rejected[index] = True
+    return rejected
+
+
+def best_and_its_equals(samples: Mapping[Key, Sample], sign: int = 1) -> set[Key]:
+    """The best mean, and each that Welch's test with Holm's correction cannot tell from it."""
+    best = max(samples, key=lambda key: sign * samples[key].mean)
+    gaps = {key: sample.mean - samples[best].mean for key, sample in samples.items()}
+    p_values = {
+        key: interval.p_value(gaps[key])
+        for key, sample in samples.items()
+        if key != best and (interval := welch_interval(sample, samples[best]))
+    }
+    told_apart = zip(p_values, holm(list(p_values.values())), strict=True)
+    return {key for key in gaps if not gaps[key]} | {key for key, apart in told_apart if not apart}

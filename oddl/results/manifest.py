@@ -18,6 +18,7 @@ class SeedFiles(BaseModel):
     record: Path
     extras: dict[str, Path] = {}  # by probe
     estimated_seconds: float = 0
+    run: str | None = None  # the name that its files must hold
 
 
 class Cell(BaseModel):
@@ -34,6 +35,9 @@ class Cell(BaseModel):
     uses_boundaries: bool = False
     optional: bool = False  # too costly for `all`; shown with its estimated cost
     unavailable: str | None = None  # why missing seeds cannot be trained here
+    pretrained: bool = False
+    tuned: dict[str, Any] = {}  # the values that won the grid's tuning experiment
+    quoted: tuple[float, float] | None = None  # another paper's mean and standard deviation
     slots: list[SeedFiles] = []
 
 
@@ -42,6 +46,16 @@ class Experiment(BaseModel):
     view: str  # the function in oddl.report that draws it
     title: str
     cells: list[Cell]
+    columns: list[str] = []  # scores of the record, for the generic views
+    reads: list[str] = []  # other experiments whose runs it shows
+    caption: str = ""
+    figure: str | None = None  # the view of a figure that a table has beside it
+    is_own: bool = False  # a user's
+    is_tuning: bool = False
+
+    @property
+    def figure_view(self) -> str | None:
+        return self.view if self.kind == "figure" else self.figure
 
 
 class Manifest(BaseModel):
@@ -51,10 +65,13 @@ class Manifest(BaseModel):
     experiments: dict[str, Experiment]
 
     def outputs(self, name: str) -> list[Path]:
-        if self.experiments[name].kind == "figure":
-            return [self.figures / f"{name}.{suffix}" for suffix in FIGURE_SUFFIXES]
-        suffixes = ("csv",) if self.experiments[name].view == "cells" else TABLE_SUFFIXES
-        return [self.results / "tables" / f"{name}.{suffix}" for suffix in suffixes]
+        experiment = self.experiments[name]
+        figures = [self.figures / f"{name}.{suffix}" for suffix in FIGURE_SUFFIXES]
+        if experiment.kind == "figure":
+            return figures
+        suffixes = ("csv",) if experiment.view == "cells" else TABLE_SUFFIXES
+        tables = [self.results / "tables" / f"{name}.{suffix}" for suffix in suffixes]
+        return tables + figures * bool(experiment.figure)
 
     @property
     def report(self) -> Path:

@@ -11,6 +11,7 @@ from oddl.base.errors import CorruptFile, UserError
 from oddl.base.files import user_path, write_atomically
 
 FORMAT = 1
+ESSENTIAL_SETTINGS = ("dataset", "protocol", "tasks", "batch_size", "memory", "network", "score_on")
 
 
 class Stored(BaseModel):
@@ -120,6 +121,16 @@ StoredT = TypeVar("StoredT", bound=Stored)
 
 def read_record(path: str | PathLike[str]) -> Record:
     return _read(user_path(path), Record)
+
+
+def read_named_record(path: Path) -> Record:
+    """A record of the store, whose file is named after its run."""
+    record = read_record(path)
+    if not path.stem.endswith(record.name):
+        raise CorruptFile(f"{path} holds another run, {record.name}.")
+    if lacking := [key for key in ESSENTIAL_SETTINGS if key not in record.settings]:
+        raise CorruptFile(f"{path} is corrupt (its settings lack {', '.join(lacking)}).")
+    return record
 
 
 def read_extra(path: str | PathLike[str]) -> Extra:

@@ -1,12 +1,13 @@
 """The workflow's configuration (docs/workflow.md). Unknown keys are refused."""
 
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -14,30 +15,51 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     ValidationError,
     model_validator,
 )
 
 from oddl.base.errors import UserError
+from oddl.base.files import user_path
 from oddl.base.names import match_name
-from oddl.report import VIEWS
+from oddl.base.settings import split_list
+from oddl.moves import former_names
+from oddl.report import SCORES, VIEWS
 from oddl.results.manifest import Experiment, Manifest
 from oddl.suite import suite_folder
+from oddl.suite.configfiles import load_unchecked
 
 PACKAGED_FILES = ("experiments.yaml", "tuning.yaml")
+LIMITS = ("methods", "benchmarks", "seeds", "only")
 RESERVED_TARGETS = ("all", "report", "readme", "tune", "train", "page")
 
 
 def _as_list(value: Any) -> Any:
     """`--config seeds=0,1` arrives as text, and `seeds=0` as a number."""
     if isinstance(value, str):
-        return [item.strip() for item in value.strip("[] ").split(",") if item.strip()]
+        return split_list(value)
     return [value] if isinstance(value, int | float) else value
 
 
+def _as_seeds(value: Any) -> Any:
+    """`0-4` is each seed from 0 to 4."""
+    if not isinstance(items := _as_list(value), list):
+        return items
+    seeds: list[Any] = []
+    for item in items:
+        span = re.fullmatch(r"(\d{1,5}) ?(?:-|–|\.\.) ?(\d{1,5})", str(item))
+        if span and int(span[1]) > int(span[2]):
+            raise ValueError(f"the range {item} runs backwards")
+        seeds += range(int(span[1]), int(span[2]) + 1) if span else [item]
+    return seeds
+
+
 Names = Annotated[list[str], BeforeValidator(_as_list)]
-Seeds = Annotated[list[NonNegativeInt], BeforeValidator(_as_list), Field(min_length=1)]
+SomeNames = Annotated[Names, Field(min_length=1)]
+Seeds = Annotated[list[NonNegativeInt], BeforeValidator(_as_seeds), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]
+Folder = Annotated[Path, AfterValidator(user_path)]
 
 
 class Section(BaseModel):
@@ -53,8 +75,8 @@ class Section(BaseModel):
 
 
 class Grid(Section):
-    methods: Names
-    benchmarks: Names
+    methods: SomeNames
+    benchmarks: SomeNames
     settings: dict[str, Any] = {}
     sweep: dict[str, Values] = {}
     label: str = ""
@@ -62,6 +84,8 @@ class Grid(Section):
     first_seed_only: bool = False
     probes: Names = []
     optional: bool = False
+    tuned_by: str | None = None  # an experiment on validation data, whose winning values apply
+    published: tuple[float, float] | None = None  # a mean and its standard deviation
 
 
 class Declaration(Section):
@@ -70,6 +94,11 @@ class Declaration(Section):
     title: str = ""
     grids: list[Grid] = []
     reads: Names = []
+    quotes: Names = []  # like `reads`, but its target does not train them
+    figure: str | None = None  # the view of a figure to draw beside a table
+    columns: Names = []
+    caption: str = ""
+    tuning: bool = False  # trained by `tune` and not by `all`, as the view `tuning` is
 
 
 class OwnMethod(Section):
@@ -95,33 +124,38 @@ class Scale(Section):
 
 
 class Config(Section):
-    results: Path = Path("results")
-    figures: Path = Path("figures")
+    results: Folder = Path("results")
+    figures: Folder = Path("figures")
     table_seeds: Seeds = [0, 1, 2, 3, 4]
     # These limit what is trained, not what is shown.
     seeds: Seeds | None = None
-    methods: Names | None = None
-    benchmarks: Names | None = None
+    methods: SomeNames | None = None
+    benchmarks: SomeNames | None = None
+    hours: PositiveFloat | None = Field(default=None, allow_inf_nan=False)
     optional: bool = False
     strict: bool = False
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    jobs_per_gpu: PositiveInt = 4
     settings: dict[str, Any] = {}
     own_methods: dict[str, OwnMethod] = {}
     own_benchmarks: dict[str, str] = {}
     experiments: dict[str, Declaration] = {}
-    only: Names | None = None
+    only: SomeNames | None = None
     scale: Scale | None = None
+    _own: set[str] = PrivateAttr(default_factory=set)  # experiments
 
     @model_validator(mode="after")
     def _check_experiments(self) -> Self:
-        for name, declared in self.experiments.items():
+        for name in self.experiments:
             if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII) or name in RESERVED_TARGETS:
                 raise UserError(
                     f"{name!r} cannot name an experiment, as that is a file and a target: use "
                     f"letters, digits and hyphens, and none of {', '.join(RESERVED_TARGETS)}."
                 )
-            for other in declared.reads:
-                match_name(other, self.experiments, "experiment")
+            self.reads(name)
+            self.quotes(name)
+            self.columns(name)
+            self.figure(name)
             self.view(name)
         return self
 
@@ -132,15 +166,50 @@ class Config(Section):
         typed = declared.view or (name if name in views else generic)
         return match_name(typed, views, f"view for the {declared.kind} {name}:")
 
-    @property
-    def built(self) -> list[str]:
-        chosen = self.experiments if self.only is None else self.only
-        return [match_name(name, self.experiments, "experiment") for name in chosen]
+    def columns(self, name: str) -> list[str]:
+        return [match_name(typed, SCORES, "column") for typed in self.experiments[name].columns]
 
-    @property
+    def reads(self, name: str) -> list[str]:
+        others = [*self.experiments[name].reads, *self.tuners(name)]
+        return [match_name(other, self.experiments, "experiment") for other in others]
+
+    def quotes(self, name: str) -> list[str]:
+        others = self.experiments[name].quotes
+        return [match_name(other, self.experiments, "experiment") for other in others]
+
+    def figure(self, name: str) -> str | None:
+        typed = self.experiments[name].figure if self.experiments[name].kind == "table" else None
+        return typed and match_name(typed, VIEWS["figure"], f"figure for {name}:")
+
+    def tuners(self, name: str) -> list[str]:
+        typed = filter(None, (grid.tuned_by for grid in self.experiments[name].grids))
+        return [match_name(other, self.experiments, "experiment") for other in typed]
+
+    @functools.cached_property
+    def built(self) -> list[str]:
+        """A tuning experiment comes along with one that uses its winner."""
+        typed = self.experiments if self.only is None else self.only
+        chosen = [match_name(name, self.experiments, "experiment") for name in typed]
+        return list(dict.fromkeys(each for name in chosen for each in (*self.tuners(name), name)))
+
+    @functools.cached_property
     def tuning(self) -> set[str]:
         """The experiments that `tune` trains and `all` does not."""
-        return {name for name in self.built if self.view(name) == "tuning"}
+        needed = {tuner for name in self.built for tuner in self.tuners(name)}
+        return set(filter(self._is_tuning, self.built)) - needed
+
+    def behind(self, targets: set[str]) -> set[str]:
+        """The experiments whose runs these targets train."""
+        outline = self.outline()
+        chosen = set(self.built) - self.tuning if "all" in targets else set()
+        for name in self.built:
+            names = {name.replace("-", "_"), *map(str, outline.outputs(name))}
+            if names & targets or ("tune" in targets and name in self.tuning):
+                chosen |= {name, *self.reads(name)}
+        return chosen & set(self.built)
+
+    def _is_tuning(self, name: str) -> bool:
+        return self.experiments[name].tuning or self.view(name) == "tuning"
 
     @property
     def work(self) -> Path:
@@ -155,6 +224,12 @@ class Config(Section):
                 view=self.view(name),
                 title=self.experiments[name].title or name,
                 cells=[],
+                columns=self.columns(name),
+                reads=[n for n in (*self.reads(name), *self.quotes(name)) if n in self.built],
+                figure=self.figure(name),
+                caption=self.experiments[name].caption,
+                is_own=name in self._own,
+                is_tuning=self._is_tuning(name),
             )
             for name in self.built
         }
@@ -165,13 +240,18 @@ def load_config(given: Mapping[str, Any]) -> Config:
     """A user's experiment replaces a packaged one of the same name."""
     experiments: dict[str, Any] = {}
     for file in PACKAGED_FILES:
-        experiments |= read_yaml(suite_folder() / "config" / file)["experiments"]
+        experiments |= load_unchecked(suite_folder() / "config" / file)["experiments"]
     values = {match_name(key, Config.model_fields, "config key"): v for key, v in given.items()}
     own = values.get("experiments") or {}
     if not isinstance(own, Mapping):
         raise UserError("Invalid config: `experiments` maps names to experiments; see `only`.")
+    if empty := [key for key in LIMITS if key in values and values[key] is None]:
+        raise UserError(f"Invalid config: `{empty[0]}` is empty. Leave it out to mean all.")
+    named = _under_known_names(own, experiments)
     try:
-        return Config.model_validate(values | {"experiments": experiments | dict(own)})
+        config = Config.model_validate(values | {"experiments": experiments | named})
+        config._own = set(named) - set(experiments)
+        return config
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
@@ -179,13 +259,19 @@ def load_config(given: Mapping[str, Any]) -> Config:
         raise UserError(f"Invalid config at {place}: {first['msg']}{found}.") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from error
-    if not isinstance(content, dict | None):
-        raise UserError(f"{path} must hold keys and values.")
-    return content or {}
+def _under_known_names(own: Mapping[str, Any], packaged: Mapping[str, Any]) -> dict[str, Any]:
+    """`batch_size` and `batch-size` would be one target, and on some disks so would two cases."""
+
+    def target(name: object) -> str:
+        return str(name).replace("-", "_").lower()
+
+    known, named = {target(name): name for name in packaged}, {}
+    for typed, declared in own.items():
+        name = known.setdefault(target(typed), typed)
+        if name in named:
+            raise UserError(f"The experiments {name} and {typed} would be one target. Rename one.")
+        named[name] = declared
+    return named
+
+
+__getattr__ = former_names(__name__)

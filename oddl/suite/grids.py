@@ -33,7 +33,7 @@ def grids_of(name: str, config: Config) -> Iterator[tuple[Grid, str | None]]:
     if name not in TABLES_WITH_OWN_ROWS:
         return
     for grid in declared:
-        if "split-cifar10" in grid.benchmarks:  # so not the methods that only suit digits
+        if paths and "split-cifar10" in grid.benchmarks:  # so not the methods that only suit digits
             settings = {key: value for key, value in grid.settings.items() if key != "protocol"}
             yield grid.model_copy(update={"benchmarks": paths, "settings": settings}), None
     for label, own in own_methods(config).items():

@@ -8,9 +8,9 @@ from typing import Any
 
 from oddl.base.errors import DataUnavailable, UserError
 from oddl.base.names import match_name
-from oddl.base.settings import Execution, Settings, StreamSettings, with_known_keys
-from oddl.data import can_download, how_to_get, is_present
-from oddl.methods.registry import method_name
+from oddl.base.settings import Execution, Settings, StreamSettings, is_pretrained, with_known_keys
+from oddl.data import can_download, how_to_get, is_present, load_dataset
+from oddl.methods.registry import find_method, method_name
 from oddl.moves import former_names
 from oddl.probes import PROBES
 from oddl.results.manifest import Cell, Manifest, SeedFiles
@@ -20,7 +20,9 @@ from oddl.suite import grids
 from oddl.suite.config import Config, Grid
 from oddl.suite.costs import Estimator
 from oddl.suite.store import Store
-from oddl.training.runs import BUILT_IN, Run, define_run, profile_data
+from oddl.suite.tuning import winning_values
+from oddl.training.environment import choose_device
+from oddl.training.runs import BUILT_IN, Run, define_run, profile_data, size_on_loading, source_of
 
 COMMON_SETTINGS = [*StreamSettings.model_fields, *Settings.model_fields, *Execution.model_fields]
 SMALLEST_MEMORY = 10  # in a scaled suite: one sample per digit
@@ -35,26 +37,30 @@ class NeededRun:
     probes: set[str] = field(default_factory=set)
     experiments: set[str] = field(default_factory=set)
     optional: bool = True
+    tier: int = 0  # under a time budget, lower ones are trained first
 
 
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.device = str(choose_device()) if config.device == "auto" else config.device
         self.store = Store(config.results)
-        self.estimator = Estimator(self.store.records.values())
+        self.estimator = Estimator(self.store.records.values(), self.device.partition(":")[0])
         self.common = with_known_keys(config.settings, COMMON_SETTINGS)
         self.benchmark_labels = grids.own_benchmarks(config)
         self.needs: dict[str, NeededRun] = {}
         self.profiles: dict[str, DataProfile] = {}
         self.manifest: Manifest = config.outline()
         self.manifest.scale_note = self._scale_note()
+        self.waiting_for: set[str] = set()  # tuning experiments that have no winner yet
         for name, experiment in self.manifest.experiments.items():
             for grid, label in grids.grids_of(name, config):
                 points = grids.sweep_points(grid, config)
                 for method, benchmark, swept in itertools.product(
                     grid.methods, grid.benchmarks, points
                 ):
-                    cell = self._cell(name, grid, method, find_benchmark(benchmark), swept)
+                    place = find_benchmark(config.own_benchmarks.get(benchmark, benchmark))
+                    cell = self._cell(name, grid, method, place, swept)
                     cell.method_label = label or cell.method_label
                     experiment.cells.append(cell)
 
@@ -76,19 +82,35 @@ class Plan:
         probing = sum(PROBES[probe].estimated_seconds for probe in need.probes)
         return self.estimator.seconds(need.run, probing)
 
+    def data_notes(self) -> list[str]:
+        """What was done to the user's own data, to be said before any training."""
+        sources = {
+            (need.run.stream.dataset, size_on_loading(need.run.stream.model_dump()))
+            for need in self.needs.values()
+            if need.run.benchmark.is_own and not self.store.has_record(need.run)
+        }
+        present = (source for source in sorted(sources, key=str) if is_present(source[0]))
+        return [
+            f"{name}: {note}" for name, side in present for note in load_dataset(name, side).notes
+        ]
+
     def _cell(
         self, experiment: str, grid: Grid, method: str, benchmark: Benchmark, swept: dict[str, Any]
     ) -> Cell:
         scale = self.config.scale
         in_scale = not scale or benchmark.is_own or benchmark.name in scale.benchmarks
+        own = self.config.own_methods.get(method)
         try:
-            run = self._define(method, benchmark, grid.settings | swept, scaled=in_scale)
+            label = method if own else find_method(method).label
+            tuned = self._tuned(grid, label, benchmark)
+            settings = (own.settings if own else {}) | (tuned or {}) | grid.settings | swept
+            run = self._define(own.method if own else method, benchmark, settings, in_scale)
             probes = [match_name(probe, PROBES, "probe") for probe in grid.probes]
         except UserError as error:
             raise UserError(f"In experiment {experiment}, {method}: {error}") from error
         cell = Cell(
             method=run.method.name,
-            method_label=run.method.label,
+            method_label=label,
             benchmark=benchmark.name,
             benchmark_label=self.benchmark_labels.get(benchmark.name, benchmark.label),
             protocol=run.stream.protocol,
@@ -98,7 +120,13 @@ class Plan:
             uses_boundaries=run.method.learner.uses_boundaries,
             optional=grid.optional or experiment in self.config.tuning,
             unavailable=_never_downloaded(run.stream.dataset) if in_scale else "Not in this suite.",
+            pretrained=is_pretrained(run.settings),
+            tuned=tuned or {},
+            quoted=grid.published,
         )
+        if tuned is None:
+            cell.unavailable = f"It waits for the winner of {grid.tuned_by}."
+            return cell
         # A small suite leaves out what is optional at full scale.
         trainable = in_scale and not (scale and cell.optional)
         for seed in grids.seeds_of(grid, self.config):
@@ -106,7 +134,13 @@ class Plan:
             extras = {probe: self.store.extra_path(need.run, probe) for probe in probes}
             record, seconds = self.store.record_path(need.run), round(self.seconds(need))
             cell.slots.append(
-                SeedFiles(seed=seed, record=record, extras=extras, estimated_seconds=seconds)
+                SeedFiles(
+                    seed=seed,
+                    record=record,
+                    extras=extras,
+                    estimated_seconds=seconds,
+                    run=need.run.name,
+                )
             )
             if trainable:
                 need = self.needs.setdefault(need.run.name, need)
@@ -115,6 +149,16 @@ class Plan:
                 need.optional &= grid.optional
         return cell
 
+    def _tuned(self, grid: Grid, label: str, benchmark: Benchmark) -> dict[str, Any] | None:
+        if grid.tuned_by is None:
+            return {}
+        name = match_name(grid.tuned_by, self.manifest.experiments, "experiment")
+        sweep = self.manifest.experiments[name]
+        values = winning_values(name, sweep, label, benchmark.name, self.store)
+        if values is None:
+            self.waiting_for.add(name)
+        return values
+
     def _define(
         self, method: str, benchmark: Benchmark, settings: dict[str, Any], scaled: bool
     ) -> Run:
@@ -122,7 +166,7 @@ class Plan:
         if scale:
             presets = ",".join(filter(None, [scale.preset, settings.get("preset")]))
             settings |= {"preset": presets} | ({} if benchmark.is_own else scale.settings)
-        data = self._profile(settings.get("dataset", benchmark.dataset))
+        data = self._profile(*source_of(method, benchmark, settings))
         run = define_run(method, benchmark.name, 0, settings, data)
         if scale:
             settings["memory"] = max(
@@ -136,17 +180,18 @@ class Plan:
     def _named(swept: dict[str, Any], run: Run) -> dict[str, Any]:
         return with_known_keys(swept, [*run.settings, *Execution.model_fields, "preset"])
 
-    def _profile(self, dataset: str) -> DataProfile:
-        if dataset not in self.profiles:
+    def _profile(self, dataset: str, side: int | None) -> DataProfile:
+        key = f"{dataset} at {side}" if side else dataset
+        if key not in self.profiles:
             try:
-                self.profiles[dataset] = profile_data(dataset)
+                self.profiles[key] = profile_data(dataset, side)
             except DataUnavailable:
                 family, classes = BUILT_IN.get(dataset, ("mnist", 10))
                 unknown = DataProfile(
                     fingerprint=f"absent {dataset}", family=family, classes=classes
                 )
-                self.profiles[dataset] = self.store.data_behind(dataset) or unknown
-        return self.profiles[dataset]
+                self.profiles[key] = self.store.data_behind(dataset) or unknown
+        return self.profiles[key]
 
     def _within_limits(self, run: Run) -> bool:
         methods, benchmarks = self._limits

@@ -1,70 +1,128 @@
 """One call of Snakemake: what to train for its targets, and what to rebuild afterwards.
 
 Records are no rule's output. Snakemake deletes the outputs of a failed job, and would call a
-clone's records outdated; as plain inputs, named by what determines them, they are safe from both.
+clone's records outdated; so the plan, not Snakemake, says which are missing and which changed.
 """
 
 import functools
-import hashlib
+import os
+import subprocess
 import sys
+import tempfile
+import time
+import traceback
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import oddl.report
-from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error
+from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error, warn
 from oddl.base.files import write_atomically
+from oddl.report.stamps import is_up_to_date
+from oddl.suite.campaign import Campaign
 from oddl.suite.config import load_config
+from oddl.suite.configfiles import check_yaml
 from oddl.suite.jobs import Job, pack, read_job
 
 if TYPE_CHECKING:
     from oddl.suite.plan import NeededRun, Plan
 
+SECONDS_TO_BUILD = 90  # of a time budget, kept for the tables and figures
+DEADLINE_VARIABLE = "ODDL_DEADLINE"  # hands a budget on to the call that follows a tuning sweep
+
 
 class Session:
+    """Planning changes no file, so `-n` and `--dag` are safe. `start` writes what jobs read."""
+
     def __init__(self, given: Mapping[str, Any], workflow: Any) -> None:
         with exit_on_user_error():
+            for file in getattr(workflow, "configfiles", ()):
+                check_yaml(Path(file))
             self.config = load_config(given)
             self.outline = self.config.outline()
         self.workflow = workflow
         self.jobs_folder = self.config.work / "jobs"
+        self.logs_folder = self.config.work / "logs"
         self.manifest_path = self.config.work / "manifest.json"
         self.absent_data: dict[str, str] = {}
+        self.jobs: dict[str, Job] = {}
+        self.call = uuid.uuid4().hex[:6]  # so that no job of an earlier call counts as done
+        self.deadline: float | None = None
+        if seconds := (self.config.hours or 0) * 3600:
+            own = time.time() + seconds - min(SECONDS_TO_BUILD, seconds / 4)
+            self.deadline = float(os.environ.get(DEADLINE_VARIABLE, own))
 
     def inputs(self, experiment: str) -> list[str]:
         # Planning waits until now: the targets are unknown while the Snakefile is read, and a
         # cluster node, which reads it too, never asks.
-        return self._inputs[experiment]
+        try:
+            with exit_on_user_error():
+                return self._inputs[experiment]
+        except Exception:  # Snakemake would swallow it if the outputs exist, and keep them
+            sys.exit(f"oddl: planning failed.\n{traceback.format_exc()}")
 
     def job(self, name: str) -> Job:
-        return read_job(self.jobs_folder / f"{name}.json")
+        return self.jobs.get(name) or read_job(self.jobs_folder / f"{name}.json")
 
     def threads(self, name: str) -> int:
         """A timed run takes every core, and uses one."""
         return self.workflow.cores if self.job(name).alone and self.workflow.local_exec else 1
 
+    def start(self) -> None:
+        if "_inputs" not in vars(self):  # a cluster node, whose files are already there
+            return
+        requests = (order for job in self.jobs.values() for order in job.orders)
+        campaign = self.jobs_folder / f"campaign.{self.call}.json"
+        with exit_on_user_error():
+            write_atomically(self.manifest_path, self._plan.manifest.model_dump_json())
+            write_atomically(campaign, Campaign.of(requests, self.deadline).model_dump_json())
+            for name, job in self.jobs.items():
+                job.campaign = campaign
+                write_atomically(self.jobs_folder / f"{name}.json", job.model_dump_json())
+
+    def finish(self) -> None:
+        """Runs that waited for a sweep's winner can be planned only now, by the same command."""
+        from oddl.suite.plan import Plan
+
+        for path in self.jobs_folder.glob(f"*.{self.call}.*"):
+            path.unlink()
+        self.closing_message()
+        waiting = self._plan.waiting_for if self.jobs else set()
+        with exit_on_user_error():
+            decided = waiting and waiting - Plan(self.config).waiting_for
+        if decided:
+            warn(f"Going on with the winners of {', '.join(sorted(decided))}.")
+            budget = {DEADLINE_VARIABLE: str(self.deadline)} if self.deadline else {}
+            if status := subprocess.call(
+                [sys.executable, *sys.orig_argv[1:]], env=os.environ | budget
+            ):
+                sys.exit(status)
+
     def closing_message(self) -> None:
         for dataset, advice in self.absent_data.items():
-            _say(f"Runs on {dataset} were left out, and their cells say `not run`. {advice}")
+            warn(f"Runs on {dataset} were left out, and their cells say `not run`. {advice}")
+
+    @functools.cached_property
+    def _plan(self) -> "Plan":
+        from oddl.suite.plan import Plan
+
+        return Plan(self.config)
 
     @functools.cached_property
     def _inputs(self) -> dict[str, list[str]]:
-        from oddl.suite.plan import Plan
+        from oddl.suite.budget import within
 
-        with exit_on_user_error():
-            plan = Plan(self.config)
-            experiments = self._to_train()
-            needs = self._with_data(plan, plan.missing(experiments))
-            for problem in plan.store.problems:
-                _say(f"Not counted as a result: {problem}")
-            jobs = list(pack(plan, needs, self._cores))
-            if experiments:
-                self._announce(plan, jobs)
-            for job in jobs:
-                write_atomically(self.jobs_folder / f"{job.name}.json", job.model_dump_json())
-                (self.jobs_folder / f"{job.name}.done").unlink(missing_ok=True)
-            write_atomically(self.manifest_path, plan.manifest.model_dump_json())
-            return {name: self._inputs_of(name, plan, jobs) for name in self.config.built}
+        plan, experiments = self._plan, self._to_train()
+        needs = missing = self._with_data(plan, plan.missing(experiments))
+        for problem in plan.store.problems:
+            warn(f"Not counted as a result: {problem}")
+        if self.deadline:
+            needs = within(plan, missing, self.deadline - time.time(), self._cores)
+        self.jobs = {f"{job.name}.{self.call}": job for job in pack(plan, needs, self._cores)}
+        if experiments:
+            self._announce(plan, len(missing))
+        makers = {order.record: name for name, job in self.jobs.items() for order in job.orders}
+        return {name: self._inputs_of(name, makers) for name in self.config.built}
 
     @property
     def _cores(self) -> int:
@@ -72,28 +130,23 @@ class Session:
 
     def _to_train(self) -> set[str]:
         """The experiments behind the targets."""
-        if self.workflow.executor_plugin is None:  # --report, --lint, --dag and the like
+        if "--report" in sys.argv:  # Snakemake's own, which describes what exists
             return set()
         targets = {str(target) for target in self.workflow.dag_settings.targets} or {"all"}
-        tuning = self.config.tuning
-        chosen = set(self.config.built) - tuning if "all" in targets else set()
-        for name in self.config.built:
-            names = {name.replace("-", "_"), *map(str, self.outline.outputs(name))}
-            if names & targets or ("tune" in targets and name in tuning):
-                chosen |= self._sources(name)
-        return chosen
-
-    def _sources(self, name: str) -> set[str]:
-        return {name, *self.config.experiments[name].reads} & set(self.config.built)
+        return self.config.behind(targets)
 
     def _with_data(self, plan: "Plan", needs: list["NeededRun"]) -> list["NeededRun"]:
         """Download here, once: a cluster's nodes often have no network."""
         from oddl.data import how_to_get, is_present, load_dataset
+        from oddl.learning.encoders import require_extra
         from oddl.suite.plan import why_unavailable
 
+        only_looks = self.workflow.executor_plugin is None or self.workflow.dryrun
+        for encoder in {need.run.stream.encoder for need in needs}:
+            require_extra(encoder)
         for dataset in sorted({need.run.stream.dataset for need in needs}):
             advice = why_unavailable(dataset)
-            if not (advice or is_present(dataset) or self.workflow.dryrun):
+            if not (advice or is_present(dataset) or only_looks):
                 try:
                     load_dataset(dataset)
                 except DataUnavailable as error:
@@ -109,49 +162,42 @@ class Session:
                     cell.unavailable = cell.unavailable or advice
         return [need for need in needs if need.run.stream.dataset not in self.absent_data]
 
-    def _announce(self, plan: "Plan", jobs: list[Job]) -> None:
+    def _announce(self, plan: "Plan", missing: int) -> None:
         from oddl.suite.costs import duration
 
+        jobs = self.jobs.values()
+        count, total = sum(len(job.orders) for job in jobs), sum(job.seconds for job in jobs)
         if not jobs:
-            _say("No run to train.")
+            warn("No run to train.")
+        elif self.deadline:
+            warn(
+                f"{missing:,} runs are missing. Those that add most come first: a first seed, "
+                f"then three, then the rest. Training for {duration(self.deadline - time.time())}."
+            )
         else:
-            count, total = sum(len(job.orders) for job in jobs), sum(job.seconds for job in jobs)
             alone = sum(job.seconds for job in jobs if job.alone)
             wall = max(alone + (total - alone) / self._cores, *(job.seconds for job in jobs))
-            _say(
+            unit = "one CPU core" if plan.device == "cpu" else "one job on the GPU"
+            warn(
                 f"{count:,} missing run{'s' * (count > 1)} to train, cheapest first: about "
-                f"{duration(total)} of one CPU core, or {duration(wall)} on {self._cores}."
+                f"{duration(total)} of {unit}, or {duration(wall)} on {self._cores}."
+                + " `--config hours=8` trains what adds most in a night."
+                * (wall > 8 * 3600)
             )
+        for note in plan.data_notes():
+            warn(note)
         if self.absent_data:
-            _say(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
+            warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
 
-    def _inputs_of(self, name: str, plan: "Plan", jobs: list[Job]) -> list[str]:
-        """Stored files, jobs that make more, and a stamp for all else that the output shows."""
-        experiments = [plan.manifest.experiments[source] for source in sorted(self._sources(name))]
-        slots = [slot for each in experiments for cell in each.cells for slot in cell.slots]
-        files = {path for slot in slots for path in (slot.record, *slot.extras.values())}
-        stored = {path for path in files if path.exists()}
-        own_jobs = [job for job in jobs if any(order.record in files for order in job.orders)]
-        orders = [order for job in own_jobs for order in job.orders]
-        coming = {path for order in orders for path in (order.record, *order.extras.values())}
+    def _inputs_of(self, name: str, makers: Mapping[Path, str]) -> list[str]:
+        """The jobs that add to it, and, if its outputs are outdated, a file that is newer."""
+        manifest = self._plan.manifest
+        sources = (manifest.experiments[each] for each in (name, *manifest.experiments[name].reads))
+        slots = (slot for each in sources for cell in each.cells for slot in cell.slots)
+        jobs = sorted({makers[slot.record] for slot in slots if slot.record in makers})
+        markers = [str(self.jobs_folder / f"{job}.done") for job in jobs]
+        return markers + [self._outdated.name] * bool(jobs or not is_up_to_date(manifest, name))
 
-        estimates = {"cells": {"__all__": {"slots": {"__all__": {"estimated_seconds"}}}}}
-        shown = [experiment.model_dump_json(exclude=estimates) for experiment in experiments]
-        shown += [str(plan.manifest.scale_note), *sorted(map(str, files & (stored | coming)))]
-        digest = hashlib.sha256("\n".join([_report_code_digest(), *shown]).encode()).hexdigest()
-        stamp = self.config.work / "stamps" / name
-        if own_jobs or not stamp.exists() or stamp.read_text() != digest:
-            write_atomically(stamp, digest)
-        markers = [self.jobs_folder / f"{job.name}.done" for job in own_jobs]
-        return [str(path) for path in (stamp, *markers, *sorted(stored))]
-
-
-@functools.cache
-def _report_code_digest() -> str:
-    files = sorted(Path(oddl.report.__file__).parent.rglob("*.*"))
-    sources = (file.read_bytes() for file in files if file.suffix != ".pyc" and file.is_file())
-    return hashlib.sha256(b"".join(sources)).hexdigest()
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    @functools.cached_property
+    def _outdated(self) -> Any:
+        return tempfile.NamedTemporaryFile(prefix="oddl-results-changed-")

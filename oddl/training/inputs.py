@@ -5,8 +5,8 @@ import hashlib
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
+from oddl.base.errors import warn
 from oddl.base.randomness import borrowed_globals, generator_for
 from oddl.data import Dataset, Split, cache, load_dataset
 from oddl.learning.encoders import Encoder, encoder_key
@@ -66,8 +66,8 @@ def _are_alike(first: Tensor, second: Tensor) -> bool:
 
 
 def _encode(split: Split, encoder: Encoder) -> Tensor:
-    parts = tqdm(split.x.split(256), f"Encoding with {encoder.name}", delay=5, mininterval=30)
-    return torch.cat([encoder(part / 255).cpu() for part in parts])
+    warn(f"Encoding {len(split):,} images with {encoder.name}, once.")
+    return torch.cat([encoder(part / 255).cpu() for part in split.x.split(256)])
 
 
 def _with_values(data: Dataset, train: Tensor, test: Tensor) -> Dataset:

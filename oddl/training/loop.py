@@ -164,9 +164,11 @@ def train(
     checkpoint: Path | None = None,
     watchers: Sequence[Watcher] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
+    keep: Callable[[Learner[Any]], None] = lambda learner: None,
 ) -> Record:
     """Train `run` to its end, from `checkpoint` if that exists. The caller deletes the file
-    once it has stored the record. `progress` is told the samples done and their total."""
+    once it has stored the record. `progress` is told the samples done and their total,
+    and `keep` is given the learner at the end."""
     with (
         borrowed_globals(derive_seed(run.seed, "globals")),
         reproducibly(device),
@@ -176,4 +178,6 @@ def train(
         training = Training(run, device, watchers)
         with Checkpoints(checkpoint, run) as checkpoints:
             checkpoints.restore(training, device)
-            return training.complete(checkpoints, progress)
+            record = training.complete(checkpoints, progress)
+    keep(training.learner)
+    return record

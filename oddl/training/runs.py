@@ -95,15 +95,10 @@ def define_run(
         raise UserError(f"A seed cannot be negative: {seed}.")
     found, place = find_method(method), find_benchmark(benchmark)
     given = with_known_keys(settings or {}, setting_names(found))
-    if "dataset" in given and not place.is_own:
-        given["dataset"] = match_name(str(given["dataset"]), DATASETS, "dataset")
-    if place.is_own and given.get("dataset") in BUILT_IN:
-        raise UserError(f"dataset={given['dataset']} needs a built-in benchmark, not {benchmark}.")
     own = found.learner.settings_type
     stream_keys = StreamSettings.model_fields.keys() - own.model_fields.keys()
-    inputs = {"protocol": "cope", "tasks": 1, "dataset": place.dataset}
-    inputs |= {key: given[key] for key in INPUT_SETTINGS & stream_keys & given.keys()}
-    source = StreamSettings.parse(inputs)
+    source = _inputs(found, place, given)
+    given["dataset"] = source.dataset
     data = data or profile_data(source.dataset, size_on_loading(source.model_dump()))
     protocol = given["protocol"] = place.protocol(data.family, given.get("protocol"))
     values = place.defaults(data.family, protocol, data.classes)
@@ -122,6 +117,26 @@ def define_run(
     )
     _refuse_nonsense(run)
     return run
+
+
+def source_of(
+    method: str, benchmark: Benchmark, settings: Mapping[str, Any]
+) -> tuple[str, int | None]:
+    """The data set that a run loads, and the size at which it does."""
+    found = find_method(method)
+    source = _inputs(found, benchmark, with_known_keys(settings, setting_names(found)))
+    return source.dataset, size_on_loading(source.model_dump())
+
+
+def _inputs(method: Method, benchmark: Benchmark, given: Mapping[str, Any]) -> StreamSettings:
+    """The settings that say what is loaded, which the defaults of all others depend on."""
+    keys = INPUT_SETTINGS - method.learner.settings_type.model_fields.keys()
+    values = {"dataset": benchmark.dataset} | {key: given[key] for key in keys & given.keys()}
+    if not benchmark.is_own:
+        values["dataset"] = match_name(str(values["dataset"]), DATASETS, "dataset")
+    elif values["dataset"] in DATASETS:  # its stream would differ from that of the same files
+        raise UserError(f"dataset={values['dataset']} needs a built-in benchmark.")
+    return StreamSettings.parse(values | {"protocol": "cope", "tasks": 1})
 
 
 def size_on_loading(settings: Mapping[str, Any]) -> int | None:

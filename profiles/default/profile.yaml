@@ -5,6 +5,6 @@ nolock: true
 rerun-incomplete: true
 # One failed run does not hold up the others.
 keep-going: true
-# Runs are named by what determines them, and stamps stand for all else that a table shows.
+# Runs are named by what determines them, and the plan tells by content which outputs are outdated.
 rerun-triggers: mtime
 scheduler: greedy

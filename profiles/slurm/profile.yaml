@@ -4,6 +4,7 @@ executor: slurm
 jobs: 200
 # A job that is preempted or runs out of time continues from its checkpoint.
 retries: 3
+slurm-requeue: true
 latency-wait: 60
 # Your site's settings:
 # default-resources:

@@ -39,13 +39,16 @@ class PlusSettings(Settings):
 
 
 def defaults(data: str) -> dict[str, Any]:
-    by_data = {"mnist": {}, "permuted-mnist": {"features": "random"}}
-    own: dict[str, Any] = by_data.get(data, {"flip": True})  # a mirrored digit is not that digit
-    return {"consolidate_midstream": True} | own
+    by_data: dict[str, dict[str, Any]] = {
+        "mnist": {"patch_sides": (5,)},
+        "permuted-mnist": {"features": "random"},
+    }
+    photographs = {"flip": True, "shrinkage": 0.001}
+    return {"consolidate_midstream": True} | by_data.get(data, photographs)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "large": {"filters": 384},
+    "large": {"filters": 384, "patch_sides": (3, 5), "shrinkage": 0.01},
     "quick": {"filters": 32},
     "tiny": {"filters": 4, "grid": 2},
 }

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from oddl.report.claims.rankings import contest
@@ -94,8 +95,8 @@ def _components_fall(scope: str, cells: list[Runs]) -> Part:
     for smaller, larger in itertools.pairwise(cells):
         step = difference_within(smaller.components, larger.components, low=0)
         # Neighbours may tie. They count against the claim by a clear rise, or by lacking seeds.
-        if step.verdict is Verdict.FAILS or step.interval is None:
-            checks.append(step)
+        counts_against = step.verdict is Verdict.FAILS or step.interval is None
+        checks.append(step if counts_against else replace(step, verdict=Verdict.HOLDS))
     counts = "; ".join(
         f"{spread(runs.components, 1)} at {value_text(runs.cell.swept['threshold'])}"
         for runs in cells

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from oddl.report.claims import ablations, costs, growth, rankings
 from oddl.report.claims.ablations import BADLY, COMPONENT_SLACK, LITTLE, USUAL_BATCH
 from oddl.report.claims.detection import WINDOW
-from oddl.report.claims.verdicts import Part, Verdict, all_of
+from oddl.report.claims.verdicts import Part, Verdict, all_of, with_holms_correction
 from oddl.report.loading import SuiteResults
 
 CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
@@ -66,8 +66,8 @@ CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
     ),
     (
         "The final numbers of components are 7, 9, 7 and 6.",
-        f"On each benchmark, ODDL-S's mean count, evaluator included, is within "
-        f"{COMPONENT_SLACK} of the paper's.",
+        f"On each benchmark and at the paper's λ, ODDL-S's mean count, evaluator included, "
+        f"is within {COMPONENT_SLACK} of the paper's.",
         growth.final_components,
     ),
     (
@@ -94,12 +94,37 @@ CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
 ]
 
 
+# Each claim in a few words, and the tables and figures that show it.
+IN_BRIEF = [
+    ("beats every baseline", ("accuracy", "same-protocol")),
+    ("sample selection helps", ("selection",)),
+    ("leads on fuzzy boundaries", ("fuzzy",)),
+    ("leads at large scale", ("large-scale",)),
+    ("λ acts as described", ("threshold",)),
+    ("leads at every memory size", ("memory",)),
+    ("batch size matters little", ("batch-size",)),
+    ("expansions mark shifts", ("shift",)),
+    ("the numbers of components", ("paper-threshold",)),
+    ("little more time than CN-DPM", ("time",)),
+    ("fewer parameters than CN-DPM", ("parameters",)),
+    ("risk stays flat", ("risk",)),
+]
+
+
 @dataclass(frozen=True)
 class Claim:
     number: int
     statement: str
     rule: str
     parts: list[Part]
+
+    @property
+    def brief(self) -> str:
+        return IN_BRIEF[self.number - 1][0]
+
+    @property
+    def exhibits(self) -> tuple[str, ...]:
+        return IN_BRIEF[self.number - 1][1]
 
     @property
     def verdict(self) -> Verdict:
@@ -109,7 +134,7 @@ class Claim:
 def judge_claims(study: SuiteResults) -> list[Claim]:
     soften = _withhold if study.manifest.scale_note else lambda part: part
     return [
-        Claim(number, statement, rule, [soften(part) for part in parts(study)])
+        Claim(number, statement, rule, [soften(p) for p in with_holms_correction([*parts(study)])])
         for number, (statement, rule, parts) in enumerate(CLAIMS, start=1)
     ]
 

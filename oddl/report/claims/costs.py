@@ -71,4 +71,4 @@ def _time_ratio(own: Runs, rival: Runs) -> Check:
     )
     check = difference_within(first, second, high=math.log(A_LITTLE_MORE))
     ends = check.interval and Interval(math.exp(check.interval.low), math.exp(check.interval.high))
-    return Check(check.verdict, math.exp(first.mean - second.mean), ends)
+    return Check(check.verdict, math.exp(first.mean - second.mean), ends, check.p_value)

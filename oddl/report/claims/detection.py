@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from oddl.report.runs import Runs
+
 WINDOW = 0.2  # of the task that a boundary opens
 PHASES = 100
 
@@ -46,3 +48,13 @@ def detect_by_clock(count: int, task_ends: Sequence[int]) -> Detection:
         recall=statistics.fmean(clock.recall for clock in clocks),
         delay=statistics.fmean(delays) if delays else None,
     )
+
+
+def detections(runs: Runs) -> tuple[list[Detection], list[Detection]]:
+    """Of each seed's expansions, and of as many evenly spaced ones."""
+    seeds = [
+        ([x for x, _ in record.traces.get("expansions", [])], record.task_ends)
+        for record in runs.finished
+        if len(record.task_ends) > 1
+    ]
+    return [detect(*seed) for seed in seeds], [detect_by_clock(len(x), ends) for x, ends in seeds]

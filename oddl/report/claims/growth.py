@@ -3,41 +3,42 @@
 from collections.abc import Iterator
 
 from oddl.report.claims.ablations import MNIST, component_count
-from oddl.report.claims.detection import Detection, detect, detect_by_clock
-from oddl.report.claims.verdicts import Part, exceeds, mean_within, part
+from oddl.report.claims.detection import Detection, detections
+from oddl.report.claims.verdicts import Part, as_share, exceeds, mean_within, part
 from oddl.report.loading import SuiteResults
-from oddl.report.probes import Risk
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
 from oddl.report.wording import number
+from oddl.results.extras import Risk
 from oddl.results.records import Record
 
 MOST = 0.5
 FLAT = 10  # points of error
 # What the claim itself asserts: (table that holds the runs, benchmark, protocol, components).
 FINAL_COMPONENTS = (
-    ("accuracy", "split-mnist", "cope", 7),
-    ("accuracy", "split-cifar10", "cope", 9),
-    ("accuracy", "split-cifar100", "cope", 7),
-    ("large-scale", "split-miniimagenet", "gmed", 6),
+    ("paper-threshold", "split-mnist", "cope", 7),
+    ("paper-threshold", "split-cifar10", "cope", 9),
+    ("paper-threshold", "split-cifar100", "cope", 7),
+    ("paper-threshold", "split-miniimagenet", "gmed", 6),
 )
+PAPER_THRESHOLDS = {
+    "split-mnist": 0.2,
+    "split-cifar10": 0.45,
+    "split-cifar100": 3.0,
+    "split-miniimagenet": 1.2,
+}
 
 
 def expansions_mark_shifts(study: SuiteResults) -> Iterator[Part]:
     for benchmark in (MNIST, "split-cifar10"):
         runs = study.find("shift", "oddl-s", benchmark)
-        records = [record for record in runs.finished if len(record.task_ends) > 1]
-        times = [[x for x, _ in record.traces.get("expansions", [])] for record in records]
-        found = [detect(xs, r.task_ends) for xs, r in zip(times, records, strict=True)]
-        clock = [
-            detect_by_clock(len(xs), r.task_ends) for xs, r in zip(times, records, strict=True)
-        ]
+        found, clock = detections(runs)
         for score in ("recall", "precision"):
             own, chance = (Sample(getattr(d, score) for d in side) for side in (found, clock))
-            level, lead = mean_within(own, low=MOST), exceeds(own, chance)
+            level, lead = as_share(mean_within(own, low=MOST)), as_share(exceeds(own, chance), -1)
             evidence = (
                 f"{score.capitalize()} {level.text(signed=False)}; evenly spaced "
-                f"{mean_within(chance).text(signed=False)}; difference {lead.text()}."
+                f"{as_share(mean_within(chance)).text(signed=False)}; difference {lead.text()}."
             )
             if score == "recall":
                 evidence += f"\nMean delay {_delay(found)}; evenly spaced {_delay(clock)}."
@@ -46,8 +47,11 @@ def expansions_mark_shifts(study: SuiteResults) -> Iterator[Part]:
 
 def final_components(study: SuiteResults) -> Iterator[Part]:
     for table, benchmark, protocol, claimed in FINAL_COMPONENTS:
-        runs = study.find(table, "oddl-s", benchmark, protocol)
-        yield component_count(study.label(benchmark), runs, claimed)
+        runs = study.find(
+            table, "oddl-s", benchmark, protocol, threshold=PAPER_THRESHOLDS[benchmark]
+        )
+        scope = f"{study.label(benchmark)} at λ {PAPER_THRESHOLDS[benchmark]:g}"
+        yield component_count(scope, runs, claimed)
 
 
 def risk_stays_flat(study: SuiteResults) -> Iterator[Part]:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from oddl.report.figures.sheet import Sheet
-from oddl.report.probes import Images, decode
+from oddl.results.extras import Images, decode
 
 TILES_PER_ROW = 20
 TILE_INCHES = 0.34

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from oddl.report.figures.sheet import Sheet, seeds_text
-from oddl.report.figures.style import GREY, INK, colour
+from oddl.report.figures.style import COLOURS, GREY, INK
 from oddl.report.runs import group_by
 from oddl.report.stats import mean_interval
 from oddl.report.tables.cells import Comparison, accuracy_comparisons
@@ -80,7 +80,7 @@ def _panel(sheet: Sheet, axes: Axes, group: list[Comparison]) -> None:
     axes.spines["left"].set_visible(False)
     for row, text in enumerate(values):
         place = axes.get_yaxis_transform()
-        axes.text(1.03, row, text, transform=place, va="center", size=6.5, color=GREY)
+        axes.text(1.03, row, text, transform=place, va="center", size=7, color=GREY)
 
 
 def _bar(
@@ -91,7 +91,11 @@ def _bar(
 
 
 def _point(sheet: Sheet, axes: Axes, row: int, found: Comparison) -> None:
-    shade, origin = colour(found.value.method), found.value.mean
+    method = found.value.method
+    shade, origin = (
+        COLOURS.get(method, INK) if method in ("oddl", "oddl-s") else INK,
+        found.value.mean,
+    )
     look: dict[str, Any] = {"marker": "o", "markersize": 3.5, "markeredgewidth": 0.9}
     if interval := mean_interval(found.measured):
         axes.plot([interval.low - origin, interval.high - origin], [row, row], color=shade, lw=1)

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from oddl.base.files import write_atomically
-from oddl.report.figures.style import ALERT, GREY, theme
+from oddl.report.figures.style import ALERT, GREY, INK, distinct_colours, fonts_for, theme
 from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark
 from oddl.report.wording import NOT_RUN, corrupt_note, listed
@@ -33,6 +33,9 @@ class Sheet:
         self.notes: list[str] = []
         self.legend: dict[str, Artist] = {}
         self.sources = list(topic.cells)  # whose diverged and corrupt runs are told of
+
+    def colour(self, method: str) -> str:
+        return distinct_colours(runs.cell.method for runs in self.topic.cells)[method]
 
     def panels(self, count: int, columns: int, height: float, **options: Any) -> list[Axes]:
         """`count` panels in rows of at most `columns`, each row `height` inches high."""
@@ -73,11 +76,11 @@ class Sheet:
             state = "no finished run" if any(r.diverged for r in self.sources) else NOT_RUN
             axes.text(0.5, 0.5, f"{self.topic.title}: {state}", ha="center", size=10, color=GREY)
         banner = textwrap.wrap(self.topic.scale_note or "", 95)
-        small_print = textwrap.wrap(" ".join([*self.notes, *self._mishaps()]), 132)
+        small_print = textwrap.wrap(" ".join([*self.notes, *self._mishaps()]), 116)
         columns = _legend_columns(self.legend)
         banner_height = 1.3 * LINE * len(banner) + (0.06 if banner else 0)
         above = banner_height + 1.35 * LINE * math.ceil(len(self.legend) / columns) + 0.04
-        below = 0.9 * LINE * len(small_print) + 0.08
+        below = 0.95 * LINE * len(small_print) + 0.08
         body = self.figure.get_figheight()
         total = above + body + below
         self.figure.set_size_inches(WIDTH, total)
@@ -87,7 +90,7 @@ class Sheet:
         self.figure.text(
             0.5, top, "\n".join(banner), ha="center", va="top", color=ALERT, weight="bold"
         )
-        self.figure.text(0.01, bottom, "\n".join(small_print), va="bottom", size=6.5, color=GREY)
+        self.figure.text(0.01, bottom, "\n".join(small_print), va="bottom", size=7.5, color=INK)
         if self.legend:
             self.figure.legend(
                 self.legend.values(),
@@ -123,7 +126,9 @@ def seeds_text(counts: Iterable[int]) -> str:
 def write_figure(
     draw: Callable[[Sheet], None], topic: ExperimentResults, paths: Sequence[Path]
 ) -> None:
-    with matplotlib.style.context(["default", theme()]):  # whatever the user's matplotlibrc says
+    labels = "".join(runs.full_label + runs.cell.benchmark_label for runs in topic.cells)
+    fonts = {"font.family": fonts_for(f"{topic.title}{topic.scale_note}{labels}")}
+    with matplotlib.style.context(["default", theme() | fonts]):  # whatever a matplotlibrc says
         sheet = Sheet(topic)
         draw(sheet)
         sheet.finish()
@@ -136,7 +141,7 @@ def _name_cells(left_out: list[Runs], group: list[Runs]) -> str:
     """A method that is wholly absent is named once, not once for each swept value."""
     partly_drawn = {runs.label for runs in group if runs not in left_out}
     names = [runs.full_label if runs.label in partly_drawn else runs.label for runs in left_out]
-    if len(set(names)) > 8:
+    if len(set(names)) > 3:
         return f"{len(left_out)} points of {listed(runs.label for runs in left_out)}"
     return listed(names, "; " if any(runs.cell.swept for runs in left_out) else ", ")
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from oddl.report.figures.sheet import Sheet
-from oddl.report.figures.style import FAINT, GREY, INK, colour
+from oddl.report.figures.style import FAINT, GREY, INK
 from oddl.report.runs import Runs
 from oddl.report.wording import setting_text
 from oddl.results.records import Record
@@ -22,7 +22,7 @@ def shift(sheet: Sheet) -> None:
     if not cells:
         return
     for axes, runs in zip(sheet.panels(len(cells), 2, 2.1, sharey=True), cells, strict=True):
-        records, shade = _traced(runs, "components"), colour(runs.cell.method)
+        records, shade = _traced(runs, "components"), sheet.colour(runs.cell.method)
         first = records[0]
         edges = np.array([0, *first.task_ends]) / batch_size(first)
         axes.stairs(np.arange(1, len(edges)), edges, fill=True, color=FAINT, alpha=0.7, lw=0)
@@ -52,7 +52,7 @@ def discrepancy(sheet: Sheet) -> None:
         first, *others = _traced(runs, "min_discrepancy")
         for record in others:
             axes.plot(*_points(record, "min_discrepancy"), color="#B0B0B0", ms=1.5, **DOT)
-        shade = colour(runs.cell.method)
+        shade = sheet.colour(runs.cell.method)
         axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **DOT)
         sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **DOT)
         if others:
@@ -69,7 +69,7 @@ def discrepancy(sheet: Sheet) -> None:
         axes.set_ylim(bottom=0)
     sheet.explain(
         "A dot is one check of the smallest discrepancy between the evaluator and a frozen "
-        "component; a long trace keeps only the highest of each few. There are no checks while "
+        "component; a long trace keeps one value for each few. There are no checks while "
         "the memory refills after an expansion."
     )
 

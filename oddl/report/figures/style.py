@@ -1,10 +1,17 @@
 """One look for every figure, and one colour and marker for each method."""
 
+import contextlib
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import seaborn as sns
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
 
+from oddl.base.errors import warn
+
+FONT = "DejaVu Sans"  # ships with Matplotlib, so it is the same everywhere
 INK, GREY, FAINT, ALERT = "#222222", "#666666", "#DDDDDD", "#A11212"
 
 # The palettes of Okabe & Ito and of Paul Tol, both safe for colour-blind readers.
@@ -19,12 +26,39 @@ COLOURS = {
     "curl": "#999933",
     "cn-dpm": "#882255",
 }
-SPARE_COLOURS = ("#44AA99", "#AA4499", "#332288", "#CC6677", "#6699CC", "#997700", "#004488")
+SPARE_COLOURS = ("#332288", "#CC6677", "#44AA99", "#AA4499", "#997700", "#6699CC", "#004488")
 MARKERS = "so^Dv><Ph"
+LINE_STYLES = ("-", "--", ":", "-.")
 
 
 def colour(method: str) -> str:
     return COLOURS.get(method) or SPARE_COLOURS[zlib.crc32(method.encode()) % len(SPARE_COLOURS)]
+
+
+def distinct_colours(methods: Iterable[str]) -> dict[str, str]:
+    """For one figure. A method with no colour of its own takes one that is still free."""
+    methods = list(dict.fromkeys(methods))
+    own = {method: COLOURS[method] for method in methods if method in COLOURS}
+    free = [shade for shade in (*SPARE_COLOURS, *COLOURS.values()) if shade not in own.values()]
+    others = [method for method in methods if method not in own]
+    free += sns.color_palette("husl", max(len(others) - len(free), 1)).as_hex()
+    return own | dict(zip(others, free, strict=False))
+
+
+def fonts_for(text: str) -> list[str]:
+    """The usual font, then installed ones that have the characters which it lacks."""
+    families, usual = [FONT], FT2Font(font_manager.findfont(FONT))
+    lacking = {ord(c) for c in text if c.isprintable()} - usual.get_charmap().keys()
+    for path in sorted(font_manager.findSystemFonts()) if lacking else ():
+        with contextlib.suppress(RuntimeError, OSError, NotImplementedError):  # no outlines
+            if found := lacking & (font := FT2Font(path)).get_charmap().keys():
+                font_manager.fontManager.addfont(path)
+                families.append(font.family_name)
+                lacking -= found
+    if lacking:
+        characters = "".join(map(chr, sorted(lacking)))
+        warn(f"No installed font has {characters}, so figures show boxes. Install Noto Sans CJK.")
+    return families
 
 
 def marker(method: str) -> str:
@@ -34,7 +68,7 @@ def marker(method: str) -> str:
 
 def theme() -> dict[str, Any]:
     return sns.axes_style("ticks") | {
-        "font.family": "DejaVu Sans",  # ships with Matplotlib, so it is the same everywhere
+        "font.family": FONT,
         "font.size": 8,
         "text.color": INK,
         "text.parse_math": False,  # a user's "$x$" is text

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from oddl.base.errors import UserError
 from oddl.report.figures.sheet import Sheet, seeds_text
-from oddl.report.figures.style import colour, marker
+from oddl.report.figures.style import LINE_STYLES, marker
 from oddl.report.runs import Runs, by_benchmark, group_by
 from oddl.report.stats import Sample
 from oddl.report.wording import value_text
@@ -22,7 +22,6 @@ AXIS_LABELS = {
     "batch_size": "Stream batch size",
     "lr": "Learning rate",
 }
-LINE_STYLES = ("-", "--", ":", "-.")
 CHARACTERS_PER_AXIS = 42
 MIN_ACCURACY_RANGE = 5  # points; a tighter axis would blow noise up into a trend
 
@@ -89,10 +88,12 @@ def _lines(sheet: Sheet, axes: Axes, cells: list[Runs], read: Callable[[Runs], S
     for name, group in group_by(cells, names.__getitem__).items():
         method = group[0].cell.method
         same_colour = dict.fromkeys(
-            other for runs, other in names.items() if colour(runs.cell.method) == colour(method)
+            other
+            for runs, other in names.items()
+            if sheet.colour(runs.cell.method) == sheet.colour(method)
         )
         look: dict[str, Any] = {
-            "color": colour(method),
+            "color": sheet.colour(method),
             "marker": marker(method),
             "linestyle": LINE_STYLES[list(same_colour).index(name) % len(LINE_STYLES)],
         }
@@ -134,6 +135,11 @@ def _x_axis(axes: Axes, values: list[Any]) -> Callable[[Any], float]:
     else:
         places = {text: index for index, text in enumerate(dict.fromkeys(map(value_text, values)))}
     axes.set_xticks(list(places.values()), _uncrowded(axes, places) if numeric else list(places))
+    # By the planned values, since a panel with one point has no range of its own.
+    scale = axes.xaxis.get_transform()
+    low, high = scale.transform(np.array([min(places.values()), max(places.values())], dtype=float))
+    margin = 0.06 * (high - low) or 0.5
+    axes.set_xlim(*scale.inverted().transform(np.array([low - margin, high + margin])))
     return lambda value: places[value_text(value)]
 
 

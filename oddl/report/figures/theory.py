@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from oddl.report.figures.sheet import Sheet, seeds_text
 from oddl.report.figures.stream import batch_size, mark_boundaries, step_axis
-from oddl.report.figures.style import GREY, INK, colour, marker
-from oddl.report.probes import Bound, Curves, Diversity, Risk
+from oddl.report.figures.style import GREY, INK, marker
 from oddl.report.runs import Runs, by_benchmark
+from oddl.results.extras import Bound, Curves, Diversity, Risk
 
 RISKS = {"memory": "On the memory", "seen": "On all data seen", "test": "On the test set"}
 HOW_MEASURED = (
@@ -37,8 +37,8 @@ def risk(sheet: Sheet) -> None:
         for field, title in RISKS.items():
             axes = next(panels)
             for runs in group:
-                _band(axes, _curves(runs, Risk), field, color=colour(runs.cell.method))
-                sheet.key(runs.full_label, color=colour(runs.cell.method))
+                _band(axes, _curves(runs, Risk), field, color=sheet.colour(runs.cell.method))
+                sheet.key(runs.full_label, color=sheet.colour(runs.cell.method))
             _frame(
                 sheet,
                 axes,
@@ -73,7 +73,7 @@ def bound(sheet: Sheet) -> None:
                 look: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": style}
                 axes.plot(means.index, means[field], **look)
                 sheet.key(label, **look)
-        _band(axes, curves, "risk", color=colour(runs.cell.method))
+        _band(axes, curves, "risk", color=sheet.colour(runs.cell.method))
         title = f"{runs.full_label} ({_seeds([runs], Bound)})"
         _frame(sheet, axes, runs, title, f"Risk on {runs.cell.benchmark_label}")
     # The panels share this axis, so its top is fixed only once all are drawn.
@@ -101,7 +101,7 @@ def diversity(sheet: Sheet) -> None:
         axes.spines[:].set_visible(False)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-        _mean_discrepancies(summary, place, runs)
+        _mean_discrepancies(summary, place, runs, sheet.colour(runs.cell.method))
     scale = maps[-1].inset_axes((1.05, 0, 0.05, 1))
     sheet.figure.colorbar(mesh, cax=scale, label="Discrepancy")
     summary.set_xticks(range(len(cells)), [runs.full_label for runs in cells])
@@ -116,7 +116,7 @@ def diversity(sheet: Sheet) -> None:
     )
 
 
-def _mean_discrepancies(axes: Axes, place: int, runs: Runs) -> None:
+def _mean_discrepancies(axes: Axes, place: int, runs: Runs, shade: str) -> None:
     matrices = [np.array(data.matrix) for _, data in runs.probed(Diversity)]
     means = pd.Series([m[~np.eye(len(m), dtype=bool)].mean() for m in matrices if len(m) > 1])
     if means.empty:
@@ -124,9 +124,7 @@ def _mean_discrepancies(axes: Axes, place: int, runs: Runs) -> None:
     axes.scatter([place - 0.15] * len(means), means, s=8, color=GREY, alpha=0.6, linewidths=0)
     method = runs.cell.method
     spread = means.std() if len(means) > 1 else None
-    axes.errorbar(
-        place, means.mean(), spread, color=colour(method), marker=marker(method), capsize=2
-    )
+    axes.errorbar(place, means.mean(), spread, color=shade, marker=marker(method), capsize=2)
 
 
 def _curves(runs: Runs, kind: type[Curves]) -> pd.DataFrame:

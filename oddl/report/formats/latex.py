@@ -12,6 +12,7 @@ from oddl.report.table import Entry, Header, Section, Table
 # Rough sizes of a page of the article class, in \footnotesize.
 LINES_PER_FLOAT = 48
 CHARACTERS_PER_LINE = 85
+WIDEST_IN_A_COLUMN = 58
 WIDEST_UNFOLDED = 110  # characters; a wider table would shrink past reading
 FIT_TO_LINE = [
     r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
@@ -25,8 +26,11 @@ def to_latex(table: Table) -> str:
     mark = rf" \textbf{{{escape(table.scale_note)}}}" if table.scale_note else ""
     fold = any(_width(section) > WIDEST_UNFOLDED for section in table.sections)
     floats = list(_floats(table.sections, fold, _lines(table.caption + small_print)))
+    # In a two-column paper a starred float spans both; with one column it is an ordinary float.
+    is_wide = len(floats) > 1 or any(_width(s) > WIDEST_IN_A_COLUMN for s in table.sections)
+    kind, places = ("table*", "tp") if is_wide else ("table", "htbp")
     for index, sections in enumerate(floats):
-        lines.append(r"\begin{table}[htbp]")
+        lines.append(rf"\begin{{{kind}}}[{places}]")
         if index == 0:
             lines.append(rf"\caption[{{{title}}}]{{{title}. {escape(table.caption)}{mark}}}")
             lines.append(rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', table.name)}}}")
@@ -38,7 +42,7 @@ def to_latex(table: Table) -> str:
             lines += _block(list(alike), fold)
         if index == len(floats) - 1:
             lines.append(rf"{{\scriptsize {escape(small_print)}\par}}")
-        lines.append(r"\end{table}")
+        lines.append(rf"\end{{{kind}}}")
     return "\n".join(lines) + "\n"
 
 

@@ -1,11 +1,19 @@
 """The five tables that ask what the paper does not show."""
 
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs, by_benchmark
-from oddl.report.stats import MIN_SEEDS, Sample, welch_interval
+from oddl.report.runs import Runs, by_benchmark, group_by
+from oddl.report.stats import MIN_SEEDS, welch_interval
 from oddl.report.table import Entry, Table
 from oddl.report.tables import columns
-from oddl.report.tables.columns import ACCURACY, COMPONENTS, UPDATES, Column, measure, routed
+from oddl.report.tables.columns import (
+    ACCURACY,
+    COMPONENTS,
+    UPDATES,
+    Column,
+    measure,
+    megabytes,
+    routed,
+)
 from oddl.report.tables.layout import stacked, tabulate
 from oddl.report.wording import listed, number, value_text
 from oddl.results.records import Record
@@ -17,7 +25,8 @@ def same_protocol(topic: ExperimentResults) -> Table:
     ranks: dict[Runs, int] = {}
     cells = []
     for _, group in by_benchmark(topic.cells):
-        means = {runs: runs.accuracy.mean for runs in group if runs.finished}
+        usual = max(group_by(group, lambda runs: runs.conditions).values(), key=len)
+        means = {runs: runs.accuracy.mean for runs in usual if runs.finished}
         ranks |= {runs: 1 + sum(m > mean for m in means.values()) for runs, mean in means.items()}
         cells += sorted(group, key=lambda runs: ranks.get(runs, len(topic.cells) + 1))
     shown = [
@@ -29,12 +38,13 @@ def same_protocol(topic: ExperimentResults) -> Table:
         ACCURACY,
         measure("forgetting", "Forgetting", _forgetting),
         UPDATES,
-        measure("bytes_stored", "Stored (MB)", lambda record: record.bytes_stored, _megabytes),
+        measure("bytes_stored", "Stored (MB)", lambda record: record.bytes_stored, megabytes),
     ]
     caption = (
         "The paper's tables mix protocols. Here every method gets the same stream and memory "
         "size, and keeps its own optimiser settings. Rows are ranked by mean accuracy among "
-        "those that were run; close ranks may differ by chance alone."
+        "those that were run; close ranks may differ by chance alone. A row with another stream "
+        "or memory size, or with pretraining, has no rank."
     )
     notes = [
         "Forgetting is a task's best earlier accuracy minus its final one, in points, averaged "
@@ -112,10 +122,6 @@ def _change(cells: list[Runs]) -> Column:
 
 def _forgetting(record: Record) -> float | None:
     return None if record.method == "gdumb" else record.forgetting
-
-
-def _megabytes(sample: Sample) -> str:
-    return number(sample.mean / 1e6, 1)
 
 
 def _method_notes(cells: list[Runs]) -> list[str]:

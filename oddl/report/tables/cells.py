@@ -4,10 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from oddl.report.loading import ExperimentResults, SuiteResults
-from oddl.report.published import REPRODUCTION_RULE, Published, published_values
+from oddl.report.published import (
+    REPRODUCTION_RULE,
+    TOO_WIDE,
+    Published,
+    is_too_wide,
+    published_values,
+)
 from oddl.report.runs import Runs, group_by
-from oddl.report.stats import Sample
-from oddl.report.table import Entry, Header, Section, Table
+from oddl.report.stats import Sample, mean_interval
+from oddl.report.table import Entry, Header, Role, Section, Table
 from oddl.report.tables.paper import minutes, total_parameters
 from oddl.report.wording import NOT_RUN, corrupt_note
 
@@ -21,6 +27,11 @@ class Comparison:
     runs: Runs
     measured: Sample
     verdict: str
+
+    @property
+    def is_unsure(self) -> bool:
+        is_judged = self.verdict in VERDICTS[:3]
+        return is_judged and is_too_wide(self.measured, self.value.mean, self.value.std)
 
 
 def compare(study: SuiteResults, value: Published) -> Comparison:
@@ -71,7 +82,7 @@ def cells(topic: ExperimentResults) -> Table:
 
 
 def _row(found: Comparison) -> dict[str, Any]:
-    value, measured = found.value, found.measured
+    value, measured, interval = found.value, found.measured, mean_interval(found.measured)
     return {
         "table": value.table,
         "method": value.method,
@@ -83,13 +94,16 @@ def _row(found: Comparison) -> dict[str, Any]:
         "published_mean": value.mean,
         "published_std": value.std,
         "verdict": found.verdict,
+        "interval_low": interval and interval.low,
+        "interval_high": interval and interval.high,
+        "too_wide_to_tell": found.is_unsure,
     }
 
 
 def _note(found: Comparison) -> str:
     runs = found.runs
     parts = [f"{len(runs.diverged)} diverged"] if runs.diverged else []
-    parts += [f"corrupt: {name}" for name in runs.corrupt]
+    parts += [f"corrupt: {name}" for name in runs.corrupt] + runs.mixtures
     machines = list(runs.by_hardware())
     if found.value.unit == "minutes" and len(machines) > 1:
         parts.append(f"only the runs on {machines[0]}")
@@ -106,7 +120,9 @@ def _tally(study: SuiteResults) -> Section:
         for verdict in verdicts:
             count = sum(found.verdict == verdict for found in group)
             ran = count and verdict != NOT_RUN
-            row.append(Entry(str(count), "measured" if ran else "label" if count else "absent"))
+            unsure = sum(found.verdict == verdict and found.is_unsure for found in group)
+            role: Role = "measured" if ran else "label" if count else "absent"
+            row.append(Entry(str(count), role, f"{unsure} {TOO_WIDE}" if unsure else ""))
         rows.append(row)
     headers = [Header("Benchmark"), *(Header(verdict, numeric=True) for verdict in verdicts)]
     return Section("", headers, rows)

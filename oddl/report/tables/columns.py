@@ -25,7 +25,7 @@ class Column:
 def seed_count(runs: Runs, n: int) -> str:
     """Says how many seeds a value rests on, and what became of the others."""
     stored = f"n = {n}" if n == runs.planned else f"n = {n} of {runs.planned}"
-    return ", ".join([stored, *runs.mishaps])
+    return ", ".join([stored, *runs.mishaps, *runs.mixtures])
 
 
 def without_result(runs: Runs) -> Entry:
@@ -86,6 +86,10 @@ def mean_magnitude(sample: Sample) -> str:
 
 def one_decimal(sample: Sample) -> str:
     return spread(sample, 1)
+
+
+def megabytes(sample: Sample) -> str:
+    return number(sample.mean / 1e6, 1)
 
 
 def accuracy_column(header: str = "Accuracy (%)") -> Column:

@@ -1,40 +1,115 @@
 """Tables for experiments that have no view of their own."""
 
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
+from oddl.report import SCORES
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs, by_benchmark
+from oddl.report.published import REPRODUCTION_RULE, TOO_WIDE, is_too_wide, judge
+from oddl.report.runs import Runs, by_benchmark, group_by
+from oddl.report.stats import MIN_SEEDS, best_and_its_equals
 from oddl.report.table import Entry, Table
+from oddl.report.tables.cells import NOT_JUDGED
 from oddl.report.tables.columns import (
     COMPONENTS,
     UPDATES,
     Column,
     accuracy_column,
     mean_count,
+    mean_magnitude,
     measure,
+    megabytes,
+    one_decimal,
 )
 from oddl.report.tables.layout import emphasised, side_by_side, stacked, tabulate
-from oddl.report.wording import listed
+from oddl.report.wording import NOT_RUN, listed, number, spread, value_text
 
 CPU_SECONDS = measure("cpu_seconds", "CPU seconds", lambda record: record.cpu_seconds, mean_count)
 
 
+SHOWN_AS = {
+    "components": one_decimal,
+    "train_seconds": mean_count,
+    "updates": mean_count,
+    "samples_processed": mean_magnitude,
+    "bytes_stored": megabytes,
+}
+BOLD = (
+    "Among rows with the same stream and memory, the best mean is bold, with those that Welch's "
+    f"test with Holm's correction cannot tell from it at 5%. The test needs {MIN_SEEDS} seeds."
+)
+
+
 def table(topic: ExperimentResults) -> Table:
-    shown = [accuracy_column("accuracy (%)")]
-    if any(runs.components.n for runs in topic.cells):
-        shown.append(replace(COMPONENTS, header="components"))
-    caption = "Final accuracy, each image classified without task information."
-    return tabulate(topic, caption, side_by_side, shown)
+    usual = ["accuracy", *["components"] * any(runs.components.n for runs in topic.cells)]
+    scores = topic.declared.columns or usual
+    shown = [_with_the_best_in_bold(s, topic.cells, lead=s == scores[0]) for s in scores]
+    caption = "Each image is classified without task information."
+    if {"anytime_accuracy", "anytime_area", "worst_case_accuracy"} & set(scores):
+        caption += f" Scored {listed(_how_often(runs) for runs in topic.cells)}."
+    return tabulate(topic, caption, side_by_side, shown, [BOLD])
+
+
+def score_column(score: str, lead: bool = False) -> Column:
+    return measure(score, SCORES[score][0], attrgetter(score), SHOWN_AS.get(score, spread), lead)
+
+
+def _with_the_best_in_bold(score: str, cells: list[Runs], lead: bool) -> Column:
+    sign, best = SCORES[score][1], set()
+    for group in group_by(cells, lambda runs: runs.conditions).values():
+        samples = {runs: runs.sample(attrgetter(score)) for runs in group if not runs.diverged}
+        samples = {runs: sample for runs, sample in samples.items() if sample.n}
+        if sign and len(samples) > 1:
+            best |= best_and_its_equals(samples, sign)
+    return emphasised(score_column(score, lead), best.__contains__)
+
+
+def _how_often(runs: Runs) -> str:
+    evaluate = runs.cell.settings.get("evaluate", "tasks")
+    words = {"tasks": "after each task", "batches": "after each batch", "end": "at the end"}
+    return words.get(evaluate) or f"every {value_text(evaluate)} samples"
+
+
+def replication(topic: ExperimentResults) -> Table:
+    def fields(runs: Runs) -> dict[str, Any]:
+        if runs.cell.quoted is None:
+            return dict.fromkeys(("published_mean", "published_std", "verdict"))
+        mean, std = runs.cell.quoted
+        verdict = judge(runs.accuracy, mean, std) if runs.attempted else NOT_RUN
+        if topic.scale_note and runs.attempted:
+            verdict = NOT_JUDGED
+        return {"published_mean": mean, "published_std": std, "verdict": verdict}
+
+    def quoted(runs: Runs) -> Entry:
+        return Entry(
+            " ± ".join(number(value) for value in runs.cell.quoted or () if value), "published"
+        )
+
+    def verdict(runs: Runs) -> Entry:
+        if runs.cell.quoted is None or not runs.attempted:
+            return Entry(role="absent")
+        unsure = is_too_wide(runs.accuracy, *runs.cell.quoted) and not topic.scale_note
+        return Entry(fields(runs)["verdict"], "measured", TOO_WIDE if unsure else "")
+
+    shown = [
+        accuracy_column("Measured"),
+        Column("Published", quoted, fields),
+        Column("Verdict", verdict, lambda runs: {}, numeric=False),
+    ]
+    return tabulate(topic, f"Final test accuracy in per cent. {REPRODUCTION_RULE}", stacked, shown)
 
 
 def tuning(topic: ExperimentResults) -> Table:
-    best = set()
+    best, (lead, *others) = set(), topic.declared.columns or ["accuracy"]
     for _, group in by_benchmark(topic.cells):
         # A setting that can diverge is not the best, whatever its surviving seeds score.
-        means = {runs: runs.accuracy.mean for runs in group if runs.finished and not runs.diverged}
+        samples = {runs: runs.sample(attrgetter(lead)) for runs in group if not runs.diverged}
+        means = {runs: (SCORES[lead][1] or 1) * s.mean for runs, s in samples.items() if s.n}
         best |= {runs for runs, mean in means.items() if mean == max(means.values())}
-    score = emphasised(accuracy_column(), best.__contains__)
+    score = emphasised(score_column(lead, lead=True), best.__contains__)
     shown = [replace(score, fields=lambda runs: score.fields(runs) | {"best": runs in best})]
+    shown += map(score_column, others)
     if any(runs.components.n for runs in topic.cells):
         shown.append(COMPONENTS)
     shown += [UPDATES, Column(CPU_SECONDS.header, _cpu_entry, _cpu_fields)]

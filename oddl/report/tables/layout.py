@@ -8,7 +8,14 @@ from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark, group_by
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.columns import NOT_APPLICABLE, Column
-from oddl.report.wording import NOT_RUN, corrupt_note, listed, setting_name, value_text
+from oddl.report.wording import (
+    NOT_RUN,
+    corrupt_note,
+    listed,
+    setting_name,
+    setting_text,
+    value_text,
+)
 
 SPREAD = "Measured values are means ± the sample standard deviation over n seeds."
 PROTOCOLS = {
@@ -30,14 +37,17 @@ def tabulate(
     cells: list[Runs] | None = None,
 ) -> Table:
     cells = topic.cells if cells is None else cells
-    swept = _swept_keys(cells)
+    swept, pretraining = _swept_keys(cells), any(runs.cell.pretrained for runs in cells)
     data = [
-        _identity(runs, swept) | {k: v for c in columns for k, v in c.fields(runs).items()}
+        _identity(runs, swept, pretraining)
+        | {k: v for c in columns for k, v in c.fields(runs).items()}
         for runs in cells
     ]
     legend = [SPREAD]
     if any(runs.uses_boundaries for runs in cells):
         legend.append("† uses task boundaries.")
+    if any(runs.cell.pretrained for runs in cells):
+        legend.append("‡ uses a pretrained encoder, and is compared only with rows that do.")
     if any(runs.on_validation for runs in cells):
         legend.append("Rows marked as validation hold no test score.")
     return Table(
@@ -50,7 +60,7 @@ def tabulate(
         data=data or [{"status": NOT_RUN}],
         scale_note=topic.scale_note,
         legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
-        notes=[*notes, *_protocol_note(cells)],
+        notes=[*notes, *_tuning_note(cells), *_protocol_note(cells)],
     )
 
 
@@ -111,13 +121,13 @@ def _label_headers(cells: list[Runs], swept: list[str]) -> list[Header]:
 def _labels(runs: Runs, swept: list[str]) -> list[Entry]:
     cell = runs.cell
     return [
-        Entry(runs.label + ("†" if runs.uses_boundaries else "")),
+        Entry(runs.label + runs.marks),
         *(Entry(value_text(cell.swept[key]) if key in cell.swept else "–") for key in swept),
         Entry(cell.protocol, detail="validation" if runs.on_validation else ""),
     ]
 
 
-def _identity(runs: Runs, swept: list[str]) -> dict[str, Any]:
+def _identity(runs: Runs, swept: list[str], marks_pretraining: bool) -> dict[str, Any]:
     cell = runs.cell
     if runs.finished:
         status = "complete" if len(runs.finished) == runs.planned else "partial"
@@ -137,7 +147,20 @@ def _identity(runs: Runs, swept: list[str]) -> dict[str, Any]:
         "missing": len(runs.missing),
         "diverged": len(runs.diverged),
         "corrupt": "; ".join(runs.corrupt),
+        **({"pretrained": cell.pretrained} if marks_pretraining else {}),
     }
+
+
+def _tuning_note(cells: list[Runs]) -> list[str]:
+    chosen = listed(
+        (
+            f"{listed(setting_text(*item) for item in runs.cell.tuned.items())} for {runs.label}"
+            for runs in cells
+            if runs.cell.tuned
+        ),
+        "; ",
+    )
+    return [f"Chosen on validation data: {chosen}."] if chosen else []
 
 
 def _protocol_note(cells: list[Runs]) -> list[str]:

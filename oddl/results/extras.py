@@ -1,10 +1,14 @@
-"""What the report expects of each probe's data. Anything else counts as a corrupt file."""
+"""What each probe's data must look like. Anything else counts as a corrupt file."""
 
 import base64
 import io
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from pydantic import BaseModel, Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
+
+from oddl.base.errors import CorruptFile
+from oddl.results.records import read_extra
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -73,7 +77,32 @@ class Images(Probe):
         return self
 
 
-PROBES: dict[str, type[Probe]] = {kind.name: kind for kind in (Risk, Bound, Diversity, Images)}
+class RouterScores(BaseModel):
+    routed: float  # per cent of images sent to a component that knows their class
+    per_image: float
+    per_task: float
+
+
+class Routers(Probe):
+    name = "routers"
+    routers: dict[str, RouterScores] = Field(min_length=1)
+
+
+PROBES: dict[str, type[Probe]] = {
+    kind.name: kind for kind in (Risk, Bound, Diversity, Images, Routers)
+}
+
+
+def read_probe(path: Path, probe: str, run: str | None = None) -> Probe:
+    extra = read_extra(path)
+    if run and (extra.run, extra.probe) != (run, probe):
+        raise CorruptFile(f"{path} holds the {extra.probe} of another run, {extra.run}.")
+    try:
+        return PROBES.get(probe, Probe).model_validate(extra.data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, ["data", *first["loc"]]))
+        raise CorruptFile(f"{path} is corrupt ({field}: {first['msg']}).") from error
 
 
 def decode(text: str) -> "Image":

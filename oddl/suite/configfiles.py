@@ -1,0 +1,93 @@
+"""Reading config files and `--config` pairs as Snakemake does, but without its silent misreads."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
+from ruamel.yaml.error import YAMLError as RuamelError
+
+from oddl.base.errors import UserError
+from oddl.base.files import user_path
+from oddl.suite import packaged
+
+
+def given_config(files: Iterable[Path], pairs: Iterable[str]) -> dict[str, Any]:
+    """Later ones win."""
+    config: dict[str, Any] = {}
+    for file in files:
+        config = _merged(config, read_yaml(packaged(user_path(file))))
+    for pair in map(undotted, pairs):
+        key, separator, text = (part.strip() for part in pair.partition("="))
+        if not separator:
+            raise UserError(f"Expected KEY=VALUE, not {pair!r}.")
+        try:
+            value = yaml.load(text, yaml.BaseLoader) if text.startswith(("{", "[")) else text
+        except yaml.YAMLError as error:
+            raise UserError(f"The value of {key} is not valid YAML: {error}") from error
+        config = _merged(config, {key: value})
+    return config
+
+
+def undotted(pair: str) -> str:
+    """settings.memory=50 as Snakemake wants it: settings={memory: 50}."""
+    path, separator, value = pair.partition("=")
+    top, *below = path.split(".")
+    if not (separator and below):
+        return pair
+    value = value if value.startswith(("{", "[")) else json.dumps(value)
+    for key in reversed(below):
+        value = f"{{{json.dumps(key)}: {value}}}"
+    return f"{top}={value}"
+
+
+def _merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    both = (k for k in later if isinstance(later[k], dict) and isinstance(earlier.get(k), dict))
+    return {**earlier, **later, **{key: _merged(earlier[key], later[key]) for key in both}}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """As Snakemake reads it, but what it would misread in silence is refused."""
+    check_yaml(path)
+    return load_unchecked(path)
+
+
+def check_yaml(path: Path) -> None:
+    """PyYAML lets the last of two equal keys win, reads 010 as 8, and [1,000] as 1 and 0."""
+
+    class Strict(RoundTripConstructor):
+        def construct_yaml_int(self, node: Any) -> Any:
+            if re.fullmatch(r"[-+]?(0\d+|[\d_]+(:\d+)+)", node.value):
+                raise UserError(
+                    f"{path}, line {node.start_mark.line + 1}: {node.value} is ambiguous. Write "
+                    "numbers without leading zeros or commas, and text in quotes."
+                )
+            return super().construct_yaml_int(node)
+
+    Strict.add_constructor("tag:yaml.org,2002:int", Strict.construct_yaml_int)
+    reader = YAML()
+    reader.Constructor = Strict
+    load_unchecked(path)
+    try:
+        reader.load(path.read_bytes())
+    except DuplicateKeyError as error:
+        place = f"{path}, line {error.problem_mark.line + 1}"
+        raise UserError(f"{place}: {error.problem.partition(' with value')[0]}.") from None
+    except RuamelError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from error
+
+
+def load_unchecked(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(content, dict | None):
+        raise UserError(f"{path} must hold keys and values.")
+    return content or {}
