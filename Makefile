@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: quick test lint install
+.PHONY: quick test test-gpu lint install
 
 quick: install  ## Every table and figure at small scale, with no download
 	$(BIN)/python -m snakemake all --cores all --configfile config/quick.yaml
@@ -9,6 +9,10 @@ quick: install  ## Every table and figure at small scale, with no download
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
+
+test-gpu:  ## With the Python at hand: it needs PyTorch, pydantic, SciPy and pytest
+	$(PYTHON) -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "PyTorch sees no GPU")'
+	$(PYTHON) -m pytest tests/devices/test_gpu.py
 
 lint: install
 	$(BIN)/python -m ruff check .

@@ -13,7 +13,7 @@ TO_YIQ = torch.tensor([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -
 
 def second_view(x: Tensor, view: str, generator: torch.Generator) -> Tensor:
     """A resized crop; for photographs also a flip, colour jitter and at times grey."""
-    if view == "same":
+    if view == "same" or not len(x):
         return x
     photographs = view == "photograph"
     draws = torch.rand(11, len(x), generator=generator).to(x.device, non_blocking=True)

@@ -5,16 +5,22 @@ import sys
 import time
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 from oddl.data import load_dataset
-from oddl.learning.learner import Setup
 from oddl.streams import Stream, build_stream
-from oddl.training.environment import prepare_process
-from oddl.training.runs import Run, define_run
+
+if TYPE_CHECKING:
+    from oddl.learning.learner import Setup
+    from oddl.training.environment import prepare_process
+    from oddl.training.runs import Run, define_run
+else:  # by the first release's names, since that release is a contender too
+    from oddl.environment import prepare_process
+    from oddl.learner import Setup
+    from oddl.runs import Run, define_run
 
 SLICES = 50  # per pass over the stream
 PRECISIONS = ("float32", "bfloat16")  # as a contender: the suite's replay in that precision
@@ -48,15 +54,23 @@ class Contender:
         run = define_run(method, benchmark, 0, settings)
         self.stream = build_stream(load_dataset(run.stream.dataset), run.stream, run.seed)
         self.batches = [batch for _, batch in self.stream.batches()]
+        self.task_starts = {start: task for task, start in enumerate([0, *self.stream.task_ends])}
         self.method = _kind(name)(run, self.stream)
 
     def advance(self, index: int, every: int, last: bool) -> Slice:
         """Loading is left out of the time, and a method's final training is in it."""
         start, stop = (len(self.batches) * i // SLICES for i in (index, index + 1))
-        batches = [self.stream.train[batch] for batch in self.batches[start:stop:every]]
+        places = self.batches[start:stop:every]
+        batches = [self.stream.train[place] for place in places]
         learner = getattr(self.method, "learner", None)
         started = time.process_time()
-        self.method.learn(batches)
+        if learner and learner.uses_boundaries:
+            for place, batch in zip(places, batches, strict=True):
+                if place.start in self.task_starts:
+                    learner.begin_task(self.task_starts[place.start], len(self.stream.task_ends))
+                self.method.learn([batch])
+        else:
+            self.method.learn(batches)
         if last and learner:
             learner.predictor()
         seconds = time.process_time() - started

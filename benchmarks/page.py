@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.contender import PRECISIONS
-from benchmarks.race import WORKS
+from benchmarks.race import RELEASED, WORKS
 from oddl.base.errors import UserError
 from oddl.base.files import write_atomically
 from oddl.streams.protocols import BENCHMARKS
@@ -24,7 +24,11 @@ def refresh_page(page: Path, folder: Path) -> None:
     paths = (folder / f"{name}.json" for name in WORKS)
     stored = {path.stem: json.loads(path.read_text()) for path in paths if path.exists()}
     text = page.read_text(encoding="utf-8") if page.is_file() else ""
-    for name, table in (("times", times(stored)), ("passes", passes(stored))):
+    for name, table in (
+        ("times", times(stored)),
+        ("passes", passes(stored)),
+        ("dear", dear(stored)),
+    ):
         block = re.search(rf"<!-- {name}:start -->(.*?)<!-- {name}:end -->", text, re.DOTALL)
         if not block:
             raise UserError(f"{page} lacks the markers {name}:start and {name}:end.")
@@ -35,7 +39,7 @@ def refresh_page(page: Path, folder: Path) -> None:
 def times(stored: dict[str, Any]) -> str:
     rows = []
     for name, entry in stored.items():
-        if entry["work"]["passes"] == 1:
+        if entry["work"]["passes"] == 1 and "eager" in entry["results"]:
             stream = f"{BENCHMARKS[entry['work']['benchmark']].label} (`{name}`)"
             for who, result in entry["results"].items():
                 speed = f"{result['ms_per_step']:.2f}", f"{result['times_eager']:.2f}"
@@ -51,6 +55,18 @@ def places(stored: dict[str, Any]) -> str:
         place = entry["environment"]
         works[f"{place['hardware']} with PyTorch {place['versions']['torch']}"].append(f"`{name}`")
     return "\n".join(f"- {place}: {', '.join(names)}" for place, names in sorted(works.items()))
+
+
+def dear(stored: dict[str, Any]) -> str:
+    rows = []
+    for name, entry in stored.items():
+        if "eager" not in entry["results"]:
+            before, now = entry["results"].values()
+            speeds = (f"{result['ms_per_step']:,.0f}" for result in (before, now))
+            gain = before["ms_per_step"] / now["ms_per_step"]
+            rows.append([f"`{name}`", *speeds, f"{gain:.2f}", f"{now['peak_mb']:,}"])
+    header = ["Work", f"ms per step at `{RELEASED}`", "ms per step now", "Times faster", "Peak MB"]
+    return _markdown(header, rows, labels=1)
 
 
 def passes(stored: dict[str, Any]) -> str:

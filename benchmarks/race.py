@@ -3,11 +3,12 @@
 import contextlib
 import importlib.util
 import multiprocessing
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks import contender
+from benchmarks import commits, contender
 from benchmarks.contender import SLICES, Slice
 
 
@@ -39,6 +40,23 @@ WORKS = {
     ),
 }
 
+RELEASED = "ec5723f"
+SHORT_SLEEPS = {"sleep_vae_steps": 4, "sleep_classifier_steps": 1}  # in the defaults' proportion
+DEAR: dict[tuple[str, str], dict[str, Any]] = {
+    ("cifar10", "gss"): {"samples_per_task": 100, "memory": 100},
+    ("cifar100", "gss"): {"tasks": 4, "samples_per_task": 100, "memory": 100},
+    ("cifar10", "oddl-gss"): {"samples_per_task": 40, "memory": 200, "final_vae_updates": 0},
+    ("cifar10", "gem"): {"samples_per_task": 40, "memory": 200},
+    ("cifar100", "gem"): {"tasks": 5, "samples_per_task": 20, "memory": 100},
+    ("cifar10", "cn-dpm"): {"samples_per_task": 20, "memory": 20} | SHORT_SLEEPS,
+    ("cifar100", "cn-dpm"): {"tasks": 5, "samples_per_task": 20, "memory": 20} | SHORT_SLEEPS,
+    ("cifar10", "mir"): {"samples_per_task": 50},
+}
+WORKS |= {
+    f"{data}-{method}": Work(f"split-{data}", (f"{method}@{RELEASED}", method), settings)
+    for (data, method), settings in DEAR.items()
+}
+
 
 def measure(work: Work) -> dict[str, list[Slice]]:
     names = [n for n in work.contenders if n != "avalanche" or importlib.util.find_spec(n)]
@@ -49,7 +67,12 @@ def measure(work: Work) -> dict[str, list[Slice]]:
         spawn = multiprocessing.get_context("spawn")
         workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
         for name, worker in workers.items():
-            worker.submit(contender.start, name, work.benchmark, work.settings).result()
+            method, _, commit = name.partition("@")
+            if commit:
+                folder = stack.enter_context(tempfile.TemporaryDirectory())
+                commits.unpack(commit, folder)
+                worker.submit(commits.import_from, folder).result()
+            worker.submit(contender.start, method, work.benchmark, work.settings).result()
         for turn in range(work.passes * SLICES):
             last = turn == work.passes * SLICES - 1
             for name, worker in workers.items():
@@ -65,18 +88,21 @@ def step_ms(slices: list[Slice]) -> float:
 
 
 def summary(work: Work, slices: dict[str, list[Slice]]) -> dict[str, Any]:
+    """The ratios named `eager` are to the first contender."""
+    first = next(iter(slices))
+
     def per_pass(name: str) -> list[list[Slice]]:
         return [slices[name][i * SLICES : (i + 1) * SLICES] for i in range(work.passes)]
 
     return {
         name: {
             "ms_per_step": round(step_ms(own), 3),
-            "times_eager": round(step_ms(own) / step_ms(slices["eager"]), 3),
+            "times_eager": round(step_ms(own) / step_ms(slices[first]), 3),
             "times_fastest": round(step_ms(own) / min(map(step_ms, slices.values())), 2),
             "peak_mb": round(own[-1].peak_mb),
             "times_eager_per_pass": [
                 round(step_ms(ours) / step_ms(theirs), 2)
-                for ours, theirs in zip(per_pass(name), per_pass("eager"), strict=True)
+                for ours, theirs in zip(per_pass(name), per_pass(first), strict=True)
             ],
             "components_per_pass": [part[-1].components for part in per_pass(name)],
         }

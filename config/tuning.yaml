@@ -252,7 +252,7 @@ experiments:
         benchmarks: [split-cifar10]
         seeds: [10]
         settings: {score_on: validation, evaluate: end, encoder: patches}
-        sweep: {lr: [0.002, 0.01, 0.05]}
+        sweep: {lr: [0.002, 0.01, 0.05, 0.15, 0.5]}
 
   tuning-routers:
     view: routers

@@ -14,7 +14,10 @@ from helpers import CHECKOUT
 
 import oddl
 from oddl.methods.registry import METHODS
-from oddl.results.records import read_extra
+from oddl.probes import PROBES
+from oddl.results.agreement import compare
+from oddl.results.extras import read_probe
+from oddl.results.records import read_extra, write
 from oddl.suite.store import Store
 from oddl.training.contract import Subject
 from oddl.training.loop import train
@@ -72,3 +75,13 @@ def test_every_committed_run_opens_and_keeps_its_name():
     assert [path for path, run in runs.items() if store.record_path(run) != path] == []
     for path in CHECKOUT.glob("results/extras/**/*.json"):
         assert path.stem.endswith(read_extra(path).run)
+
+
+def test_a_stored_record_and_its_extra_open_whole_and_agree_with_todays_run(tmp_path):
+    record = oddl.read_record(FORMAT_1 / "finetune.json")
+    write(tmp_path / "again.json", record)
+    assert (tmp_path / "again.json").read_bytes() == (FORMAT_1 / "finetune.json").read_bytes()
+    probe = PROBES["risk"](record.seed)
+    assert compare(record, train(run_behind(record), watchers=[probe]))[0]
+    stored = read_probe(FORMAT_1 / "risk.json", "risk", record.name)
+    assert stored.test == pytest.approx(probe.result()["test"], abs=0.03)

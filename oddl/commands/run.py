@@ -12,6 +12,7 @@ from oddl.learning.encoders import require_extra
 from oddl.learning.learner import Learner
 from oddl.results import records
 from oddl.training import model
+from oddl.training.environment import choose_device
 from oddl.training.inputs import data_of, encoder_of
 from oddl.training.runs import Run, define_run
 
@@ -27,6 +28,7 @@ def main(
 ) -> None:
     run = define_run(method, benchmark, seed, key_values(settings))
     require_extra(run.stream.encoder)
+    choose_device(device)
     if out:
         _require_writable(out, "--out", "record", records.read_record)
     if save_model:

@@ -146,8 +146,8 @@ BUILT_IN = {
         find=_find_miniimagenet,
         advice=(
             "mini-ImageNet has no official download. Put your copy in {root}/miniimagenet: "
-            "train/ and val/ or test/, with a folder per class; or images/ with such CSV "
-            "files; or mini-imagenet-cache-train.pkl, -val.pkl and -test.pkl."
+            "train/ and val/ or test/, with a folder per class; or images/ with train.csv "
+            "and the others; or mini-imagenet-cache-train.pkl, -val.pkl and -test.pkl."
         ),
     ),
     "mnist-5k": BuiltIn(

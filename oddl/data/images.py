@@ -25,6 +25,7 @@ _SUFFIXES = {
     *(".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm"),
 }
 _LARGEST_CHOSEN_SIDE = 84  # that of the largest built-in benchmark
+_DEPTHS = (8, 10, 12, 14, 16)
 _MOST_PIXELS_KEPT = 1_000_000
 _DARKEST_USUAL_PEAK = 16
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that exchange width and height
@@ -91,7 +92,7 @@ def decode_noting_depth(
                 peaks[row] = _peak(file, image)
             else:
                 store(row, image)
-    bits = max(8, max(peaks.values(), default=0).bit_length())
+    bits = min(depth for depth in _DEPTHS if max(peaks.values(), default=0) < 2**depth)
     for row in peaks:
         with _upright(files[row]) as image:
             store(row, Image.fromarray((np.asarray(image) >> (bits - 8)).astype(np.uint8)))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from oddl.learning.fast.gradients import gradient_cosines
+from oddl.learning.fast.gradients import References
 from oddl.learning.memory import Memory
 
 FIRST_SCORE = 0.1
@@ -17,11 +17,12 @@ class GradientMemory(Memory):
         """If `gated`, a full memory considers only a batch whose gradient opposes its own."""
         score = x.new_full(y.shape, FIRST_SCORE)
         if len(self):
-            references = [self.take(g) for g in self.draw(GROUPS * GROUP_SIZE).split(GROUP_SIZE)]
-            if gated and not self.room and gradient_cosines(net, [(x, y)], references).max() >= 0:
+            groups = self.draw(GROUPS * GROUP_SIZE).split(GROUP_SIZE)
+            references = References(net, list(map(self.take, groups)))
+            if gated and not self.room and references.any_agrees(x, y):
                 return
             samples = list(zip(x.split(1), y.split(1), strict=True))
-            score = gradient_cosines(net, samples, references).amax(dim=1)
+            score = references.cosines(samples).amax(dim=1)
         columns = {"x": x, "y": y, "score": score, **extra}
         if self.room:
             self.append(**{name: rows[: self.room] for name, rows in columns.items()})

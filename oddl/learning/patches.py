@@ -61,7 +61,6 @@ class RandomFeatures(Stateful):
 
     def __init__(self, features: int = 2304) -> None:
         self.count = features
-        self.weights = self.biases = torch.zeros(0)
 
     def fit(self, x: Tensor, random: torch.Generator) -> None:
         values = x.flatten(1)

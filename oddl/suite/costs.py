@@ -42,7 +42,7 @@ def _stated_seconds(learner: type[Learner[Any]], settings: Mapping[str, Any], fa
     load = Workload(samples_in(settings, family), per_pass, colour=family != "mnist")
     try:
         return SECONDS_TO_SET_UP + learner.cost(settings, load)
-    except (KeyError, TypeError):  # a user's method with settings of its own meaning
+    except Exception:  # a user's method, with a `cost` or settings of another meaning
         return SECONDS_TO_SET_UP + Learner.cost({}, load)
 
 

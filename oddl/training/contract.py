@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from oddl.base.errors import Interrupted, UserError
-from oddl.base.state import parts
-from oddl.learning.learner import Learner
+from oddl.base.randomness import borrowed_globals
+from oddl.base.state import CPU, parts
+from oddl.learning.learner import Learner, Setup
 from oddl.learning.memory import Memory
 from oddl.results.records import Record
 from oddl.streams import Stream
 from oddl.training.evaluation import predictions
+from oddl.training.inputs import stream_of
 from oddl.training.loop import Watcher, train
 from oddl.training.runs import define_run
 
@@ -71,7 +73,10 @@ class Outcome:
 class Subject:
     """A method on one toy stream."""
 
-    def __init__(self, method: str, images: str, folder: Path, **settings: Any) -> None:
+    def __init__(
+        self, method: str, images: str, folder: Path, device: torch.device = CPU, **settings: Any
+    ) -> None:
+        self.device = device
         self.method = method
         self.folder = folder
         self.settings = SETTINGS | settings
@@ -80,7 +85,7 @@ class Subject:
     def train(self, seed: int = 0, loop: dict[str, Any] | None = None, **changes: Any) -> Outcome:
         run = define_run(self.method, str(self.data), seed, self.settings | changes)
         witness = Witness()
-        return Outcome(train(run, watchers=[witness], **(loop or {})), witness)
+        return Outcome(train(run, self.device, watchers=[witness], **(loop or {})), witness)
 
     @functools.cached_property
     def usual(self) -> Outcome:
@@ -113,7 +118,7 @@ def resumes_exactly(subject: Subject) -> None:
     """Being a second run of the same seed, this also shows that a run repeats."""
 
     def stop_twice(done: int, total: int) -> None:
-        if done in (10, 52):
+        if done in (10, total - 11, total - 10):
             signal.raise_signal(signal.SIGTERM)
 
     checkpoint = subject.folder / "contract.checkpoint"
@@ -127,6 +132,31 @@ def resumes_exactly(subject: Subject) -> None:
     _require(resumed.same_model(subject.usual), "a resumed run ended with another model")
     differing = subject.usual.record.differences(resumed.record)
     _require(not differing, f"a resumed run's record differs in {differing}")
+
+
+def gains_nothing_from_short_batches(subject: Subject) -> None:
+    """Under `cope` only a task's last batch is short. That must not be taken for a boundary."""
+    if subject.usual.record.uses_boundaries:
+        return
+    run = define_run(subject.method, str(subject.data), 0, subject.settings)
+    stream, _ = stream_of(run, subject.device)
+    x, y = stream.train[:]
+
+    def reaction(sizes: list[int]) -> tuple[int, int]:
+        with borrowed_globals(0):
+            setup = Setup(stream.shape, stream.classes, 0, subject.device)
+            learner = run.method.learner(run.learner, setup)
+            for batch in zip(
+                x[: sum(sizes)].split(sizes), y[: sum(sizes)].split(sizes), strict=True
+            ):
+                learner.learn(*batch)
+        return len(list(parts(learner, nn.Module))), learner.work.updates
+
+    # Both are within one task, and too few to fill the memory.
+    nets, updates = reaction([4, 4, 4])
+    cued_nets, cued_updates = reaction([5, 5, 2])
+    _require(cued_nets == nets, "a short batch made it add or drop a network")
+    _require(cued_updates <= updates, "a short batch made it train more")
 
 
 def predicts_each_image_alone(subject: Subject) -> None:
@@ -164,6 +194,7 @@ CHECKS: tuple[Callable[[Subject], None], ...] = (
     depends_on_the_seed,
     is_untouched_by_evaluation,
     resumes_exactly,
+    gains_nothing_from_short_batches,
     predicts_each_image_alone,
     accounts_for_its_memory,
     learns_or_refuses_with_little_memory,

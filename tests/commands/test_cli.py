@@ -99,7 +99,7 @@ def test_own_data_with_default_settings(call, tmp_path):
 
 def test_the_example_method_passes_the_contract(call):
     status, output = call("check", f"{EXAMPLE}:NoisyReplay")
-    assert (status, output.splitlines()[-1]) == (0, "16 passed, 0 failed")
+    assert (status, output.splitlines()[-1]) == (0, "18 passed, 0 failed")
 
 
 def test_status_calls_an_own_methods_run_stale_only_once_its_file_has_changed(call, tmp_path):
@@ -112,6 +112,7 @@ def test_status_calls_an_own_methods_run_stale_only_once_its_file_has_changed(ca
     assert "has changed: 0\n" in call(*planned)[1]
     source.write_text(EXAMPLE.read_text() + "EDITED = True\n")
     assert f"has changed: 1 ({method} 1)" in call(*planned)[1]
+    source.unlink()
     assert "has changed: 0\n" in call(*planned[:-1])[1]
 
 
@@ -148,7 +149,7 @@ def test_progress_does_not_flood_a_log(capsys, monkeypatch):
     seconds = itertools.count()
     monkeypatch.setattr("tqdm.std.time", lambda: next(seconds))  # each batch takes a second
 
-    def count_to_300(run, device, checkpoint, progress):
+    def count_to_300(run, device, checkpoint, progress, keep):
         for done in range(1, 301):
             progress(done, 300)
 

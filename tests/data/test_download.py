@@ -25,10 +25,10 @@ FAULTS = {
     "stalling": "timed out",
     "trickling": "too slow",
     "endless": "far longer",
-    "hanging-up": "closed connection",
+    "hanging-up": "cut short",
     "empty": "wrong checksum",
     "html": "wrong checksum",
-    "cut": "wrong checksum",
+    "cut": "cut short",
 }
 
 
@@ -55,6 +55,8 @@ class Mirror(BaseHTTPRequestHandler):
             self.send_body(behaviour, content)
 
     def send_body(self, behaviour, content):
+        if behaviour == "flaky" and self.server.asked.count("flaky") < 3:
+            behaviour = "cut"
         if behaviour in ("trickling", "endless"):
             while not self.server.done.wait(0.01):
                 self.wfile.write(b"." if behaviour == "trickling" else content)
@@ -158,3 +160,9 @@ def test_an_unwritable_data_folder_is_named(root, mirrors):
     write(root, b"a file where the folder should be")
     with pytest.raises(DataUnavailable, match="Cannot write to"):
         load_dataset("mnist")
+
+
+def test_a_download_that_is_cut_short_is_tried_again(mirrors):
+    asked = mirrors("flaky")
+    assert_holds(load_dataset("cifar10"), COLOUR)
+    assert asked == ["flaky"] * 3

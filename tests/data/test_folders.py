@@ -33,13 +33,15 @@ def test_clutter_is_ignored_and_labels_do_not_shift(root):
     (root / "train/0 empty").mkdir(parents=True)
     dataset = load(root, FILES | clutter)
     assert_holds(dataset, CLEAN)
-    assert dataset.notes == ()
+    assert dataset.notes == ("folders left out, having no images: '0 empty'",)
 
 
 def test_other_files_are_counted_in_a_note(root):
     dataset = load(root, FILES | {"train/a/photo.heic": b"", "train/loose.png": b""})
     assert_holds(dataset, CLEAN)
-    assert dataset.notes == ("files ignored, not being images in a class folder: 2",)
+    assert dataset.notes == (
+        "files ignored, not being images in a class folder: 2 (1 .heic, 1 .png)",
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_test_is_preferred_to_val(root):
 def test_val_is_preferred_to_an_unlabelled_test(root):
     dataset = load(root, folder_files(CLEAN, folders=("train", "val")) | {"test/1.png": b""})
     assert_holds(dataset, CLEAN)
-    assert dataset.notes == ("val/ used as the test set", "test/ not used")
+    assert dataset.notes == ("val/ used as the test set", "test/ not used, having no class folders")
 
 
 @pytest.mark.parametrize("folder", [".", "train"])
@@ -126,7 +128,7 @@ def test_grey_images_keep_one_channel_and_their_size(root):
 
 @pytest.mark.parametrize(("smallest", "side"), [(10, 11), (200, 84)])
 def test_images_without_a_usual_size_become_squares(root, smallest, side):
-    images = [Image.new("RGB", (300, smallest + extra)) for extra in range(4)]
+    images = [Image.new("RGB", (300, smallest + extra), 50 * extra) for extra in range(4)]
     dataset = load(root, {f"{i % 2}/{i}.png": image_bytes(im) for i, im in enumerate(images)})
     assert dataset.train.x.shape[1:] == (3, side, side)
     assert f"4 of 4 images resized to {side}×{side}" in dataset.notes
@@ -160,7 +162,6 @@ def test_a_broken_link_is_named(root):
     [
         (["1.png", "2.png"], "no class folders"),
         (["train/1.png", "test/1.png"], "no class folders"),
-        (["train/a/1.png", "train/b/1.png", "test/1.png"], "test has no class folders"),
         (["test/a/1.png", "test/b/1.png"], "no classes under train/"),
         (["a/1.png", "a/2.png"], "at least two classes"),
         (["train/a/1.png", "train/b/1.png", "test/a/1.png"], "no test images of class 'b'"),

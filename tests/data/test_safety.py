@@ -70,7 +70,9 @@ def test_a_huge_idx_file_is_refused_by_its_header(root):
     assert "limit of 2 GB" in refusal("mnist")
 
 
-@pytest.mark.parametrize(("side", "limit"), [(9000, "2 GB"), (10000, "pixels for one image")])
+@pytest.mark.parametrize(
+    ("side", "limit"), [(9000, "Set image_size"), (14000, "pixels for one image")]
+)
 def test_huge_images_are_refused_by_their_headers(root, side, limit):
     header = f"P6 {side} {side} 255 ".encode()
     write_all(root, {f"{number % 2}/{number}.ppm": header for number in range(10)})

@@ -240,3 +240,14 @@ def test_other_processors_keep_their_rounding(monkeypatch, vendor, family):
     fields = {"vendor_id": vendor, "cpu family": family} if vendor else {}
     monkeypatch.setattr(products, "processor_fields", lambda: fields)
     assert not products.onednn_is_faster.__wrapped__()
+
+
+def test_the_gate_of_gss_stops_at_the_first_gradient_that_agrees():
+    from oddl.learning.fast.gradients import References
+
+    torch.manual_seed(0)
+    net, x = Classifier("slim-resnet", (3, 8, 8), 2), torch.rand(4, 3, 8, 8)
+    zeros, ones = ((x, torch.full((4,), label)) for label in (0, 1))
+    references = References(net, [ones, zeros, ones])
+    assert (references.any_agrees(*zeros), len(references.known)) == (True, 2)
+    assert not References(net, [ones, ones]).any_agrees(*zeros)

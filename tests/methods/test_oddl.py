@@ -179,8 +179,8 @@ def test_every_variant_has_the_same_defaults():
 
 def test_new_samples_reach_the_gss_memory_even_if_their_gradients_agree_with_it(monkeypatch):
     monkeypatch.setattr(
-        "oddl.learning.gss.gradient_cosines",
-        lambda _, new, stored: torch.ones(len(new), len(stored)),
+        "oddl.learning.gss.References.cosines",
+        lambda stored, new: torch.ones(len(new), len(stored.groups)),
     )
     learner = feed(make("oddl-gss"), 60)
     assert not learner.memory.room

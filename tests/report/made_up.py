@@ -12,6 +12,7 @@ from PIL import Image
 
 from oddl.report.__main__ import main
 from oddl.report.published import published_values
+from oddl.report.tables.repairs import ROUTERS
 from oddl.results.manifest import Cell, Experiment, Manifest, SeedFiles
 from oddl.results.records import FORMAT, Extra, Record, write
 
@@ -142,7 +143,8 @@ def whole_paper(folder, seeds=lambda method, benchmark: 3):
     suite, random = Suite(folder), np.random.default_rng(0)
     means = {(v.method, v.benchmark): v.mean for v in published_values() if v.unit == "percent"}
     for name, declared in yaml.safe_load(EXPERIMENTS.read_text())["experiments"].items():
-        suite.declare(name, declared["kind"], declared.get("view"), declared["title"])
+        experiment = suite.declare(name, declared["kind"], declared.get("view"), declared["title"])
+        experiment.figure = declared.get("figure")
         for grid in declared.get("grids", []):
             sweep, settings = grid.get("sweep", {}), grid.get("settings", {})
             for method, benchmark, *values in itertools.product(
@@ -162,6 +164,7 @@ def whole_paper(folder, seeds=lambda method, benchmark: 3):
                     swept=dict(zip(sweep, values, strict=True)),
                     settings={"threshold": 0.2, **settings},
                     optional=grid.get("optional", False),
+                    quoted=grid.get("published"),
                     uses_boundaries=method in ("gem", "icarl", "curl"),
                 )
     return suite
@@ -171,6 +174,8 @@ def _run(method, mean, probes, random):
     run = {
         "accuracy": float(np.clip(random.normal(mean, 0.5), 0, 100)),
         "train_seconds": random.uniform(55, 65),
+        "traces": {"accuracy_on_seen": [(TASK, 99), (5 * TASK, max(mean, 0))]},
+        "class_arrivals": np.eye(10, dtype=int).tolist(),
     }
     if method.startswith("oddl") or method in ("cn-dpm", "dynamic-ocm"):
         grown = sorted(TASK * task + 10 * int(random.integers(2, 30)) for task in (0.5, 1, 2, 3, 4))
@@ -181,7 +186,8 @@ def _run(method, mean, probes, random):
             "components": int(random.integers(6, 9)),
             "parameters": {"total": 6_200_000, "classifier": 3_400_000, "vae": 2_800_000},
             "routed_accuracy": {"batch": 97.0, "task": 98.0},
-            "traces": {
+            "traces": run["traces"]
+            | {
                 "components": [(0, 2), *((x, 3 + index) for index, x in enumerate(grown))],
                 "expansions": expansions,
                 "min_discrepancy": sorted(checks + expansions),
@@ -208,6 +214,11 @@ def _probe(probe, method, random):
         return curves(
             risk=0.1, source_risk=0.05, discrepancy=0.1, eta=0.1, finite_sample=0.5, **mixture
         )
+    if probe == "routers":
+        scores = ("routed", "per_image", "per_task")
+        return {
+            "routers": {name: dict.fromkeys(scores, random.uniform(40, 90)) for name in ROUTERS}
+        }
     if probe == "diversity":
         upper = np.triu(random.uniform(size=(int(random.integers(6, 11)),) * 2), 1)
         return {"matrix": (upper + upper.T).tolist()}

@@ -50,7 +50,7 @@ def test_with_no_runs_all_twelve_are_not_run(suite):
         ({"mir": around(92.9)}, OPEN),
         ({"mir": [10, 10]}, OPEN),
         ({"mir": [99, 99]}, OPEN),
-        ({"mir": [None]}, OPEN),
+        ({"mir": [None]}, "incomplete"),
         ({"mir": [None], "gss": around(99)}, FAILS),
         ({"oddl": [*around(93), "diverged"]}, OPEN),
     ],
@@ -63,19 +63,19 @@ def test_beating_every_baseline(suite, seeds, verdict):
 
 def test_one_protocol_is_judged_apart_with_its_interval(suite):
     fill(suite, "accuracy")
-    fill(suite, "accuracy", "same-protocol", oddl_s=around(95, 1), er_gmed=around(99, 1))
+    fill(suite, "accuracy", "same-protocol", oddl_s=around(95, 0.2), er_gmed=around(99, 0.2))
     parts = judged(suite, 1)
     assert parts["ODDL-S on Split MNIST, mixed protocols"]["verdict"] == HOLDS
     part = parts["ODDL-S on Split MNIST, one protocol"]
     assert part["verdict"] == FAILS
-    assert part["evidence"].startswith("Behind: ER-GMED −4.00 [−6.27, −1.73].")
+    assert part["evidence"].startswith("Behind: ER-GMED −4.00 [−4.45, −3.55].")
 
 
 def test_a_baseline_left_out_of_the_manifest_still_counts(suite):
     suite.add("accuracy", "oddl-s", around(95))
     suite.add("accuracy", "mir", around(80))
     part = judged(suite, 1)["ODDL-S on Split MNIST, mixed protocols"]
-    assert part["verdict"] == OPEN
+    assert part["verdict"] == "incomplete"
     assert "Not run: finetune" in part["evidence"]
 
 
@@ -174,9 +174,13 @@ def test_expansions_against_boundaries(suite, offsets, recall, precision):
 
 
 def test_final_components(suite):
-    suite.add("accuracy", "oddl-s", mixture(95, 10))
-    suite.add("accuracy", "oddl-s", mixture(50, 10), "split-cifar10")
-    suite.add("large-scale", "oddl-s", mixture(30, 6), "split-miniimagenet", protocol="gmed")
+    for count, benchmark, protocol, threshold in (
+        (10, "split-mnist", "cope", 0.2),
+        (10, "split-cifar10", "cope", 0.45),
+        (6, "split-miniimagenet", "gmed", 1.2),
+    ):
+        place = {"protocol": protocol, "swept": {"threshold": threshold}}
+        suite.add("paper-threshold", "oddl-s", mixture(50, count), benchmark, **place)
     assert list(verdicts(suite, 9).values()) == [FAILS, FAILS, HOLDS, NOT_RUN, HOLDS]
 
 

@@ -8,7 +8,7 @@ from matplotlib.text import Text
 from oddl.report import VIEWS
 from oddl.report.__main__ import main
 from oddl.report.figures.sheet import Sheet
-from oddl.report.figures.style import COLOURS, theme
+from oddl.report.figures.style import COLOURS, INK, theme
 from oddl.report.loading import SuiteResults
 from tests.report.made_up import around, tiles
 
@@ -92,7 +92,7 @@ def test_reproduction_plots_the_gap_to_the_paper(suite):
     suite.declare("reproduction", "figure")
     suite.add("accuracy", "mir", around(90.2, 1))  # published: 93.20
     (axes,) = drawn(suite, "reproduction").axes
-    interval, mean = (np.array(line)[:, 0] for line in curves(axes, COLOURS["mir"]))
+    interval, mean = (np.array(line)[:, 0] for line in curves(axes, INK))
     assert [*interval, *mean] == pytest.approx([-5.484, -0.516, -3], abs=1e-3)
 
 

@@ -64,7 +64,8 @@ assert not {{"torch", "oddl.data", "oddl.methods.registry"}} & set(sys.modules)
 
 def test_the_report_is_one_page_in_the_promised_order(paper):
     page = paper.manifest.report.read_text()
-    assert re.findall(r'<h2 id="(.*?)"', page) == ["claims", "tables", "figures", "not-run"]
+    order = ["part-answer", "reproduction", "routers", "claim-1", "accuracy", "claim-2", "not-run"]
+    assert [name for name in re.findall(r' id="(.*?)"', page) if name in order] == order
     assert page.count('class="claim"') == 12
     assert page.count('src="data:image/png') >= 12
     assert all(

@@ -86,7 +86,7 @@ def test_cells_has_one_row_per_published_value(suite):
     rows = suite.rows("cells")
     assert len(rows) == len(published_values()) == 108
     columns = "table method benchmark protocol n mean std published_mean published_std verdict"
-    assert list(rows[0]) == columns.split()
+    assert list(rows[0]) == [*columns.split(), "interval_low", "interval_high", "too_wide_to_tell"]
     assert {(row["n"], row["mean"], row["verdict"]) for row in rows} == {("0", "", "not run")}
     assert all("Table" in value.source for value in published_values())
 

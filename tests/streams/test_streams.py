@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from oddl.base.errors import UserError
 from oddl.data import Dataset, Split, load_dataset
+from oddl.results.records import DataProfile
 from oddl.streams import build_stream, fuzzy
 from oddl.streams.protocols import CIFAR100_SUPERCLASS_ORDER, STREAM_REVISION
 from oddl.training.runs import define_run
@@ -23,8 +24,12 @@ def toy(classes=10, per_class=40):
 
 
 def stream(benchmark="split-mnist", seed=0, data=None, **changes):
-    run = define_run("finetune", benchmark, seed, changes)
-    return build_stream(data or toy(), run.stream, seed, run.benchmark.permuted)
+    data = data or toy()
+    profile = DataProfile(fingerprint="toy", family="mnist", classes=len(data.classes))
+    run = define_run(
+        "finetune", benchmark, seed, changes, profile if "mnist" in benchmark else None
+    )
+    return build_stream(data, run.stream, seed, run.benchmark.permuted)
 
 
 def labels(samples):

@@ -1,5 +1,7 @@
 """From a config to runs and jobs, without Snakemake."""
 
+import json
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -7,10 +9,13 @@ import yaml
 from helpers import CHECKOUT
 from oddl.baselines.finetune import Finetune
 
+import oddl
 from oddl.base.errors import UserError
 from oddl.base.state import CPU
 from oddl.results.records import read_record
-from oddl.suite.config import load_config, read_yaml
+from oddl.suite.budget import by_worth, within
+from oddl.suite.config import load_config
+from oddl.suite.configfiles import given_config, read_yaml
 from oddl.suite.jobs import pack
 from oddl.suite.plan import Plan
 from oddl.suite.session import Session
@@ -59,7 +64,14 @@ def test_lists_and_switches_take_their_declared_types(seeds):
         ({"methods": "mirr"}, "Did you mean 'mir'"),
         ({"benchmarks": "split-minst"}, "Did you mean 'split-mnist'"),
         ({"only": "acuracy"}, "Did you mean 'accuracy'"),
-        ({"seeds": "0-4"}, "seeds"),
+        ({"seeds": "4-0"}, "runs backwards"),
+        ({"benchmarks": []}, "benchmarks.*at least 1"),
+        ({"seeds": None}, "`seeds` is empty"),
+        ({"hours": 0}, "hours"),
+        ({"experiments": {"my_own": {}, "my-own": {}}}, "would be one target"),
+        ({"experiments": {"mine": {"columns": "anytime"}}}, "Did you mean 'anytime_area'"),
+        (config(GRID | {"methods": []}), "methods.*at least 1"),
+        (config(GRID | {"sweep": {"memory": "1,000"}}), "comma"),
         ({"device": "gpu0"}, "device"),
         ({"settings": {"presicion": "float32"}}, "Did you mean 'precision'"),
         ({"experiments": {"mine": {"grid": []}}}, "Did you mean 'grids'"),
@@ -184,3 +196,135 @@ def test_absent_data_costs_only_its_own_cells(tries_to_download, capsys, monkeyp
     assert "cifar-10-python.tar.gz" in output
     with pytest.raises(SystemExit, match="cifar10 is absent, and strict=true"):
         session(strict="true").inputs("mine")
+
+
+def test_ranges_dots_and_a_tilde(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    pairs = ["seeds=0-2,7", "figures=~/f", "settings.lr=0.1", "settings={memory: 5}"]
+    loaded = load_config(given_config([], pairs))
+    assert (loaded.seeds, loaded.figures) == ([0, 1, 2, 7], tmp_path / "f")
+    assert loaded.settings == {"lr": "0.1", "memory": "5"}
+
+
+def test_an_experiment_named_like_a_setting_replaces_the_built_in_one():
+    loaded = load_config({"experiments": {"batch_size": {"title": "Mine"}}})
+    assert "batch_size" not in loaded.built
+    assert loaded.experiments["batch-size"].title == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("settings:\n  lr: 1\n  memory: 2\n  lr: 3", 'line 4: found duplicate key "lr"'),
+        ("a: &a {lr: 1}\nb: {<<: *a, memory: 2, memory: 3}", 'duplicate key "memory"'),
+        ("seeds: [007]", "007 is ambiguous"),
+        ("memory: [500, 2,000]", "000 is ambiguous"),
+        ("hours: 1:30", "1:30 is ambiguous"),
+    ],
+)
+def test_yaml_that_would_be_misread_is_refused(text, cause, tmp_path):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        read_yaml(tmp_path / "config.yaml")
+
+
+@pytest.mark.parametrize(
+    "file", ["config/experiments.yaml", "config/tuning.yaml", "examples/study.yaml"]
+)
+def test_the_projects_own_yaml_passes_those_checks(file):
+    assert read_yaml(CHECKOUT / file)["experiments"]
+
+
+@pytest.mark.parametrize("damage", [{"data": {"samples": []}}, {"run": "another"}])
+def test_a_bad_extra_is_made_again(damage):
+    probed = {"methods": "finetune", "probes": "risk", "first_seed_only": True}
+    train_missing(plan(GRID | probed))
+    extra = plan(GRID | probed).manifest.experiments["mine"].cells[0].slots[0].extras["risk"]
+    good = json.loads(extra.read_text())
+    extra.write_text(json.dumps(good | damage))
+    train_missing(plan(GRID | probed))
+    assert json.loads(extra.read_text())["data"] == good["data"]
+
+
+def test_no_extra_is_attached_to_a_record_that_the_probed_run_contradicts():
+    grid = GRID | {"methods": "finetune", "first_seed_only": True}
+    train_missing(plan(grid))
+    probed = plan(grid | {"probes": "risk"})
+    (slot,) = probed.manifest.experiments["mine"].cells[0].slots
+    slot.record.write_text(json.dumps(json.loads(slot.record.read_text()) | {"accuracy": 99}))
+    with pytest.raises(UserError, match="saw another run"):
+        train_missing(probed)
+    assert not slot.extras["risk"].exists()
+
+
+def test_a_budget_goes_to_first_seeds_then_to_three_then_to_the_rest():
+    seeds = {"table_seeds": [0, 1, 2, 3]}
+    train_missing(plan(**seeds, methods="finetune", seeds=0))
+    dear = {"methods": "oddl-s", "benchmarks": "split-cifar10", "first_seed_only": True}
+    planned = plan(GRID, dear, **seeds)
+
+    def named(needs):
+        return " ".join(f"{need.run.method.key[0]}{need.run.seed}" for need in needs)
+
+    ranked = named(by_worth(planned, planned.missing(["mine"]))).split()
+    assert ranked[:2] == ["r0", "o0"]
+    assert (set(ranked[2:6]), set(ranked[6:])) == ({"f1", "f2", "r1", "r2"}, {"f3", "r3"})
+    chosen = within(planned, planned.missing(["mine"]), seconds=60, cores=1)
+    assert named(chosen).endswith("3 o0")  # it cannot end in time, so it gets what is left
+    first, *_, last = sorted(pack(planned, chosen, cores=1), key=lambda job: -job.priority)
+    assert (first.orders[0].method, last.orders[0].method) == ("reservoir", "oddl-s")
+
+
+def test_all_times_only_what_the_paper_timed():
+    timed = plan(only="time").missing(["time"])
+    assert {need.run.method.name for need in timed} == {"oddl-s", "cn-dpm"}
+
+
+def test_a_winner_must_come_from_validation_data():
+    sweep = {"grids": [GRID | {"sweep": {"lr": [0.1, 0.01]}}]}
+    experiments = {"sweep": sweep, "mine": {"grids": [GRID | {"tuned_by": "sweep"}]}}
+    with pytest.raises(UserError, match="scores on the test set"):
+        plan(experiments=experiments)
+
+
+def test_a_job_waits_while_a_gpu_has_its_share_of_jobs(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "test-c")
+    entered = threading.Event()
+
+    def third_job():
+        with first_free_gpu(1, jobs_per_gpu=2):
+            entered.set()
+
+    with first_free_gpu(1, jobs_per_gpu=2), first_free_gpu(1, jobs_per_gpu=2):
+        threading.Thread(target=third_job, daemon=True).start()
+        assert not entered.wait(0.3)
+    assert entered.wait(30)
+
+
+def test_with_a_gpu_in_sight_jobs_ask_for_it_and_cost_less(monkeypatch):
+    grid = {"methods": "reservoir", "benchmarks": "split-cifar10", "first_seed_only": True}
+    jobs = []
+    for has_gpu in (False, True):
+        monkeypatch.setattr("torch.cuda.is_available", lambda has_gpu=has_gpu: has_gpu)
+        jobs += pack(plan(grid), plan(grid).missing(["mine"]), cores=1)
+    assert [job.device for job in jobs] == ["cpu", "cuda"]
+    assert jobs[1].seconds < jobs[0].seconds / 2
+
+
+def test_load_results_has_a_row_for_each_current_run(monkeypatch):
+    train_missing(plan())
+    frame = oddl.load_results()
+    assert frame.groupby("method").seed.apply(list).to_dict() == {
+        "finetune": [0, 1],
+        "reservoir": [0, 1],
+    }
+    assert set(frame.samples_per_task) == {10}
+    assert frame.anytime_accuracy.between(0, 100).all()
+    monkeypatch.setattr(Finetune, "revision", 99)
+    assert set(oddl.load_results("results").method) == {"reservoir"}
+
+
+def test_an_error_in_planning_ends_the_call(monkeypatch):
+    monkeypatch.setattr(Plan, "missing", lambda *_: 1 / 0)
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        session().inputs("mine")

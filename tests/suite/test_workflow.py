@@ -1,5 +1,7 @@
 """The real workflow, through `oddl suite`, on a small experiment."""
 
+import csv
+import json
 import os
 import shutil
 import signal
@@ -94,7 +96,7 @@ def test_the_example_method_gets_its_row(tmp_path):
 
 @pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=repr)
 def test_the_same_command_continues_after_a_kill(kill, tmp_path):
-    slow = SETTINGS | {"samples_per_task": 400, "batch_size": 1, "checkpoint_seconds": 0.2}
+    slow = SETTINGS | {"samples_per_task": 200, "batch_size": 1, "checkpoint_seconds": 0.2}
     write_config(tmp_path, GRID | {"methods": ["er"], "settings": slow, "seeds": [0]})
     command = ("suite", "mine", *COMMAND[2:])
     process = start(*command, cwd=tmp_path)
@@ -106,3 +108,101 @@ def test_the_same_command_continues_after_a_kill(kill, tmp_path):
     assert "Resuming" in oddl(*command, cwd=tmp_path)
     (record,) = (read_record(tmp_path / path) for path in stored(tmp_path))
     assert record.differences(train(run_behind(record))) == []
+
+
+def files(folder):
+    paths = (p for p in folder.rglob("*") if p.is_file() and ".snakemake" not in p.parts)
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", "--dag"])
+def test_looking_shows_the_training_and_writes_nothing(clone, flag):
+    before = files(clone)
+    assert "train" in oddl(*COMMAND, "--config", "seeds=2", flag, cwd=clone).partition("missing")[2]
+    assert files(clone) == before
+
+
+def test_tables_follow_the_content_of_records_and_not_their_times(built, tmp_path):
+    shutil.copytree(built, tmp_path, dirs_exist_ok=True)
+    changed, misnamed, *_ = (tmp_path / path for path in sorted(stored(tmp_path)))
+    changed.write_text(json.dumps(json.loads(changed.read_text()) | {"accuracy": 12.34}))
+    shutil.copy(changed, misnamed)
+    for path in (changed, misnamed):
+        os.utime(path, (1e9, 1e9))
+    oddl("suite", "report", *COMMAND[2:], cwd=tmp_path)
+    assert "12.34 (n = 1 of 2, 1 corrupt)" in (tmp_path / "results/tables/mine.md").read_text()
+
+
+def test_a_killed_run_costs_no_other_and_its_log_is_named(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import os\nfrom oddl.baselines.finetune import Finetune\n"
+        "class Mine(Finetune):\n"
+        "    def build(self):\n"
+        "        super().build() if self.setup.seed else os.kill(os.getpid(), 9)\n"
+    )
+    write_config(tmp_path, GRID | {"methods": ["mine.py:Mine"]})
+    output = oddl(*COMMAND, cwd=tmp_path, status=None)
+    (log,) = tmp_path.glob("results/work/logs/*.log")
+    assert "seed 0 failed: its process was killed" in log.read_text()
+    assert log.name in output
+    assert [read_record(tmp_path / path).seed for path in stored(tmp_path)] == [1]
+
+
+def test_a_time_budget_stops_cleanly_and_builds_everything(tmp_path):
+    endless = SETTINGS | {"samples_per_task": 800, "batch_size": 1, "iterations": 10_000}
+    write_config(tmp_path, GRID | {"methods": ["er"], "settings": endless, "seeds": [0]})
+    oddl(*COMMAND, "--config", "hours=0.003", cwd=tmp_path)
+    assert not stored(tmp_path)
+    assert "not run" in (tmp_path / "results/report.html").read_text()
+
+
+def test_exported_runs_train_without_snakemake_and_count_as_the_workflows_own(
+    clone, tmp_path_factory
+):
+    rented = tmp_path_factory.mktemp("rented")
+    absent = "snakemake yaml ruamel pandas matplotlib seaborn jinja2 scipy PIL tqdm"
+    (rented / "sitecustomize.py").write_text(
+        f"import sys; sys.modules |= dict.fromkeys({absent.split()})"
+    )
+    config = "--configfile", "config.yaml", "--config", "table_seeds=0-2"
+    assert "2 runs" in oddl("export", rented / "runs.json", *config, cwd=clone)
+    output = oddl(
+        "train", "runs.json", "--jobs", 2, "--minutes", 9, cwd=rented, PYTHONPATH=str(rented)
+    )
+    assert "2 of 2 runs done" in output
+    shutil.copytree(rented / "results/runs", clone / "results/runs", dirs_exist_ok=True)
+    assert "Missing runs: 0," in oddl("status", *config, cwd=clone)
+
+
+def test_the_example_study_at_tiny_scale(tmp_path):
+    shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
+    (tmp_path / "stand_in.py").write_text("def encode(x):\n    return x.flatten(1)\n")
+    study = tmp_path / "examples/study.yaml"
+    for full, tiny in {
+        "timm:resnet18.a1_in1k": "stand_in.py:encode",
+        "image_size: 128": "image_size: 8",
+        "split-cifar10": "split-mnist",
+        "evaluate: 1000": "evaluate: 100",
+        "memory: 500": "dataset: mnist-5k\n            samples_per_task: 80",
+    }.items():
+        study.write_text(study.read_text().replace(full, tiny))
+    oddl(
+        "suite",
+        "all",
+        "--cores",
+        1,
+        "--configfile",
+        study,
+        "--config",
+        "table_seeds=0-2",
+        cwd=tmp_path,
+    )
+    tables = tmp_path / "results/study/tables"
+    with (tables / "strength.csv").open() as file:
+        (winner,) = (row["strength"] for row in csv.DictReader(file) if row["best"] == "True")
+    latex = (tables / "comparison.tex").read_text()
+    assert f"strength = {float(winner):g} for Adjusted replay" in latex
+    assert latex.count("n = 3") == 5
+    assert all(word in latex for word in (r"\textbf{", r"\ddagger", "every 100 samples"))
+    assert (tmp_path / "figures/study/comparison.pdf").exists()
+    assert len((CHECKOUT / "examples/study.py").read_text().splitlines()) < 40

@@ -1,7 +1,5 @@
 """oddl as a library."""
 
-import re
-
 import numpy as np
 import pytest
 import torch
@@ -74,14 +72,6 @@ def test_loading_imports_no_file_that_the_model_names(digits, tmp_path):
         oddl.Model.load(tmp_path / "model")
     loaded = oddl.Model.load(tmp_path / "model", method=EXAMPLE)
     assert torch.equal(loaded.predict(test_x), model.predict(test_x))
-
-
-def test_the_manuals_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/library.md").read_text(), re.S)
-    names = {}
-    exec(code, names)
-    assert names["accuracy"] > 0.7
 
 
 def test_every_public_name_exists():

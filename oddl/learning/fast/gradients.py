@@ -1,6 +1,6 @@
 """Angles between the gradients of small groups of samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -15,20 +15,47 @@ TINY = 1e-30
 
 def gradient_cosines(net: nn.Module, rows: Groups, columns: Groups) -> Tensor:
     """Cosines between the cross-entropy gradients of (x, y) groups, in evaluation mode."""
-    groups = [*rows, *columns]
-    if layers := dense_layers(net):
-        products = _products_from_factors(layers, groups)
-    else:
-        with evaluating(net):
-            gradients = torch.stack([_gradient(net, x, y) for x, y in groups])
-        products = gradients @ gradients.T
-    norms = products.diagonal().clamp(min=TINY).sqrt()
-    return (products / norms[:, None] / norms)[: len(rows), len(rows) :].clamp(-1, 1)
+    return References(net, columns).cosines(rows)
 
 
-def _gradient(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
-    loss = F.cross_entropy(net(x), y, reduction="sum")
-    return torch.cat([part.flatten() for part in torch.autograd.grad(loss, [*net.parameters()])])
+class References:
+    """Groups to compare others with. Each one's gradient is computed once, and only if needed."""
+
+    def __init__(self, net: nn.Module, groups: Groups) -> None:
+        self.net, self.groups, self.layers = net, groups, dense_layers(net)
+        self.known: list[Tensor] = []
+
+    def cosines(self, rows: Groups) -> Tensor:
+        if self.layers:
+            products = _products_from_factors(self.layers, [*rows, *self.groups])
+            norms = products.diagonal().clamp(min=TINY).sqrt()
+            return (products / norms[:, None] / norms)[: len(rows), len(rows) :].clamp(-1, 1)
+        own = (_direction(self.net, x, y) for x, y in rows)
+        cosines = [torch.stack([row @ other for other in self._directions()]) for row in own]
+        return torch.stack(cosines).clamp(-1, 1)
+
+    def any_agrees(self, x: Tensor, y: Tensor) -> bool:
+        """Whether any cosine is zero or more. Mostly the first or the second is."""
+        if self.layers:
+            return bool(self.cosines([(x, y)]).max() >= 0)
+        own = _direction(self.net, x, y)
+        return any(own @ other >= 0 for other in self._directions())
+
+    def _directions(self) -> Iterator[Tensor]:
+        for index, group in enumerate(self.groups):
+            if index == len(self.known):
+                self.known.append(_direction(self.net, *group))
+            yield self.known[index]
+
+
+def _direction(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
+    """The gradient at unit length. Convolutions' stay channels-last, which spares reordering."""
+    with evaluating(net):
+        loss = F.cross_entropy(net(x), y, reduction="sum")
+    trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
+    parts = torch.autograd.grad(loss, trained, materialize_grads=True)
+    gradient = torch.cat([(g.permute(0, 2, 3, 1) if g.ndim == 4 else g).flatten() for g in parts])
+    return gradient.div_((gradient @ gradient).clamp(min=TINY).sqrt())
 
 
 @torch.no_grad()

@@ -130,6 +130,6 @@ class Oddl(VaeMixture[OddlSettings]):
 
     def new_vae(self) -> VAE:
         vae = super().new_vae()
-        if len(self.components) >= 2:
+        if len(self.components) >= 2 and self.settings.shared_vae_layers:
             vae.share_first_layers(self.components[0].vae, self.settings.shared_vae_layers)
         return vae

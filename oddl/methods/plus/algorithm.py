@@ -49,7 +49,7 @@ class OddlPlus(Learner[PlusSettings]):
         self.centre = self.products = self.sums = self.counts = torch.zeros(0, device=device)
         self.window = self.whitened = torch.zeros(0, device=device)
         self.window_labels = torch.zeros(0, dtype=torch.long, device=device)
-        self.reference = Reference()
+        self.reference = Reference(device)
         self.pair_labels: list[int] = []  # the class of each (component, class) pair
         self.open_pairs: dict[int, int] = {}  # the newest component's, by class
         self.trace("components", 1)

@@ -21,8 +21,8 @@ class Shift(NamedTuple):
 class Reference(Stateful):
     """Running sums of what the newest component has learned, whitened, in two halves."""
 
-    def __init__(self) -> None:
-        self.whitening = self.sums = self.products = torch.zeros(0)
+    def __init__(self, device: torch.device) -> None:
+        self.whitening = self.sums = self.products = torch.zeros(0, device=device)
         self.counts = [0, 0]
 
     def fit(self, z: Tensor) -> None:

@@ -57,7 +57,7 @@ def routers(topic: ExperimentResults) -> Table:
         for router, label in ROUTERS.items():
             samples = {score: router_sample(runs, router, score) for score in ROUTER_SCORES}
             row: dict[str, Any] = {"method": cell.method, "benchmark": cell.benchmark}
-            row |= {"router": router, "n": count}
+            row |= {"router": router, "n": count, "status": "measured" if count else NOT_RUN}
             for score, sample in samples.items():
                 row |= {
                     f"{score}_mean": sample.mean if sample.n else None,
@@ -71,7 +71,9 @@ def routers(topic: ExperimentResults) -> Table:
         heading = f"{runs.full_label} on {cell.benchmark_label} (n = {count} of {runs.planned})"
         value = published_accuracy(cell.method, cell.benchmark)
         quoted = f"Published accuracy: {value.printed}." if value and runs.comparable else ""
-        sections.append(Section(heading, headers, rows, remark=quoted if rows else "Not run."))
+        sections.append(
+            Section(heading, headers, rows, remark=quoted if rows else f"This was {NOT_RUN}.")
+        )
     split = "validation" if any(runs.on_validation for runs in topic.cells) else "test"
     caption = (
         f"One trained model's classifiers, behind each router, on {split} data. An image is routed "
@@ -107,7 +109,7 @@ def plus(topic: ExperimentResults) -> Table:
         ACCURACY,
         COMPONENTS,
         measure(
-            "train_seconds", "Seconds", lambda record: record.train_seconds, columns.mean_count
+            "cpu_seconds", "CPU seconds", lambda record: record.cpu_seconds, columns.mean_count
         ),
         measure("bytes_stored", "Stored (MB)", lambda run: run.bytes_stored, columns.megabytes),
     ]
@@ -117,8 +119,8 @@ def plus(topic: ExperimentResults) -> Table:
     )
     machines = listed(sorted(name for runs in cells for name in runs.by_hardware()), "; ")
     notes = [
-        "Seconds are of learning on one core, and leave out the encoding for replay on features. "
-        f"They come from several machines, so compare them loosely: {machines}."
+        "CPU seconds include scoring, which for ODDL-S and the baselines follows every task, and "
+        f"leave out the encoding for replay on features. Compare them loosely: {machines}."
     ]
     return tabulate(topic, caption, stacked, shown, notes, cells)
 
@@ -186,7 +188,8 @@ def overview(topic: ExperimentResults) -> Table:
             [Entry(own.cell.benchmark_label), Entry(number(value.mean, 1), "published"), *entries]
         )
         means = {key: sample.mean if sample.n else None for key, (_, sample) in samples.items()}
-        data.append({"benchmark": benchmark, "oddl_s_published": value.mean} | means)
+        status = "measured" if own.finished or ours.finished else NOT_RUN
+        data.append({"benchmark": benchmark, "status": status, "published": value.mean} | means)
     texts = ("ODDL-S, published", "ODDL-S, measured", "ODDL-S, told the task", "oddl-plus (ours)")
     sections = [Section("", [Header("Benchmark"), *(Header(t, numeric=True) for t in texts)], rows)]
     legend = [f"Test accuracy in per cent. {SPREAD}"]
