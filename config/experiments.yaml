@@ -153,9 +153,9 @@ experiments:
         benchmarks: [split-mnist, split-cifar10, split-cifar100, split-miniimagenet,
                      fuzzy-mnist, fuzzy-cifar10, fuzzy-miniimagenet]
         label: same features
-        settings: {evaluate: end, encoder: patches, lr: 0.01}
+        settings: {evaluate: end, encoder: patches, lr: 0.05}
       - {methods: [reservoir], benchmarks: [permuted-mnist], label: same features,
-         settings: {evaluate: end, encoder: random, lr: 0.01}}
+         settings: {evaluate: end, encoder: random, lr: 0.05}}
   plus-shifts:
     kind: table
     view: shifts

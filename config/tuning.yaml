@@ -173,6 +173,16 @@ experiments:
       - {<<: *ocm, seeds: [10], sweep: {similarity_threshold: [0.35], expansion_threshold: [10], most_promoted: [14, 100]}}
       - {<<: *ocm, seeds: [10], sweep: {similarity_threshold: [0.35], expansion_threshold: [30], most_promoted: [100]}}
       - {<<: *ocm, sweep: {similarity_threshold: [0], expansion_threshold: [15, 30], most_promoted: [14]}}
+      - &as-released
+        <<: *ocm
+        seeds: [10]
+        label: against the previous check
+        settings: &previous {score_on: validation, evaluate: end, reference: check}
+        sweep: {expansion_threshold: [2.5, 5, 10]}
+      - <<: *as-released
+        label: the same, settled before each check, no last updates, a quarter short-term
+        settings: {<<: *previous, settling_updates: 100, final_vae_updates: 0, short_term_share: 0.25}
+        sweep: {expansion_threshold: [10]}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:

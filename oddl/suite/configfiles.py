@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
+from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError as RuamelError
 
 from oddl.base.errors import UserError
@@ -58,22 +58,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def check_yaml(path: Path) -> None:
     """PyYAML lets the last of two equal keys win, reads 010 as 8, and [1,000] as 1 and 0."""
-
-    class Strict(RoundTripConstructor):
-        def construct_yaml_int(self, node: Any) -> Any:
-            if re.fullmatch(r"[-+]?(0\d+|[\d_]+(:\d+)+)", node.value):
-                raise UserError(
-                    f"{path}, line {node.start_mark.line + 1}: {node.value} is ambiguous. Write "
-                    "numbers without leading zeros or commas, and text in quotes."
-                )
-            return super().construct_yaml_int(node)
-
-    Strict.add_constructor("tag:yaml.org,2002:int", Strict.construct_yaml_int)
-    reader = YAML()
-    reader.Constructor = Strict
     load_unchecked(path)
+    content = path.read_bytes()
+    for token in yaml.scan(content):
+        if getattr(token, "plain", False) and re.fullmatch(r"[-+]?(0\d+|\d+(:\d+)+)", token.value):
+            raise UserError(
+                f"{path}, line {token.start_mark.line + 1}: {token.value} is ambiguous. Write "
+                "numbers without leading zeros, commas or colons, and text in quotes."
+            )
     try:
-        reader.load(path.read_bytes())
+        YAML().load(content)
     except DuplicateKeyError as error:
         place = f"{path}, line {error.problem_mark.line + 1}"
         raise UserError(f"{place}: {error.problem.partition(' with value')[0]}.") from None

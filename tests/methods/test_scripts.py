@@ -18,10 +18,7 @@ def test_the_networks_have_the_scripts_weights():
         vae = ScriptVAE(SHAPE, settings.vae_widths, settings.latent)
         assert count_parameters(vae) == 24_528_000
         for classes, weights in ((10, 964_490), (100, 976_100)):
-            net = ScriptResNet(SHAPE, classes)
-            assert (
-                count_parameters(net) + sum(b.numel() for b in net.buffers() if b.ndim) == weights
-            )
+            assert count_parameters(ScriptResNet(SHAPE, classes)) == weights
 
 
 def test_a_burst_trains_only_the_evaluator_and_keeps_the_highest_scores():

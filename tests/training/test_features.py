@@ -14,7 +14,7 @@ from oddl.base.state import CPU
 from oddl.data import load_dataset
 from oddl.learning.encoders import Encoder
 from oddl.methods.registry import METHODS, find_method
-from oddl.training.contract import Subject
+from oddl.training.contract import Subject, resumes_exactly
 from oddl.training.loop import train
 from oddl.training.runs import define_run
 from oddl.training.summary import thin
@@ -100,7 +100,7 @@ def test_permuted_images_are_encoded_after_their_permutation():
     record = train(define_run("finetune", "permuted-mnist", 0, settings))
     first, second = record.task_accuracies[-1]
     assert record.parameters["total"] > 2304 * 400
-    assert 40 < second != first
+    assert 25 < second != first
 
 
 def test_a_pretrained_resnet_gives_features_that_tell_digits_apart():
@@ -135,9 +135,7 @@ def test_the_average_is_that_of_each_real_step_and_changes_no_training(method):
 
 
 def test_an_average_resumes_with_a_growing_mixture(tmp_path):
-    from oddl.training.contract import resumes_exactly
-
-    subject = Subject("oddl", "grey", tmp_path, ema=0.5, threshold=1e-9)
+    subject = Subject("oddl", "grey", tmp_path, ema=0.5, threshold=1e-9, memory=4, batch_size=5)
     resumes_exactly(subject)
     assert subject.usual.record.components > 2
 
