@@ -207,6 +207,26 @@ experiments:
         settings: {<<: *split-mnist-budget, sleep_vae_steps: 2000, latent_draws: 1, test_draws: 1}
         sweep: {log_alpha: [-400, -100, 0, 200]}
 
+  tuning-gmed:
+    view: tuning
+    title: Choosing the stride of GMED's edits on Split MNIST
+    grids:
+      - methods: [er-gmed]
+        benchmarks: [split-mnist]
+        seeds: [10, 11, 12]
+        settings: {score_on: validation, evaluate: end, protocol: gmed}
+        sweep: {edit_stride: [0, 0.1, 5]}
+
+  tuning-er-a:
+    view: tuning
+    title: Choosing ER_a's augmentation on Permuted MNIST
+    grids:
+      - methods: [er-a]
+        benchmarks: [permuted-mnist]
+        seeds: [10, 11, 12]
+        settings: {score_on: validation, evaluate: end}
+        sweep: {crop_padding: [0, 4], rotation: [0, 10]}
+
   learns-cifar10:
     view: tuning
     title: Every method on 2,500 samples of Split CIFAR10 (chance is 10%; too short to rank them)

@@ -14,11 +14,13 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Checks of one contract subject share its run, so they go to one worker."""
+    """Tests that share a dear fixture go to one worker."""
     for item in items:
         subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
         if subject:
             item.add_marker(pytest.mark.xdist_group(str(subject[0])))
+        if "paper" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("the made-up paper"))
 
 
 @pytest.fixture(scope="session", autouse=True)

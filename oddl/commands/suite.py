@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.base.names import match_name
 from oddl.suite import packaged, suite_folder
 from oddl.suite.config import Config
-from oddl.suite.configfiles import given_config, undotted
+from oddl.suite.configfiles import check_yaml, given_config, undotted
 
 QUICK_SUITE = ["all", "--configfile", "config/quick.yaml"]
 CONFIG_FLAGS, FILE_FLAGS = ("--config", "-C"), ("--configfile", "--configfiles")
@@ -38,8 +39,16 @@ def _checked(arguments: list[str]) -> Iterator[str]:
             known = match_name(key, Config.model_fields, "config key")
             yield f"{known}={undotted(argument).partition('=')[2]}"
         elif flag in FILE_FLAGS:
-            given_config([Path(argument)], [])
-            yield str(packaged(user_path(argument)))
+            yield str(_checked_file(packaged(user_path(argument))))
         else:
             is_packaged_kind = argument.startswith(("config/", "profiles/"))
             yield str(packaged(Path(argument))) if is_packaged_kind else argument
+
+
+def _checked_file(path: Path) -> Path:
+    check_yaml(path)
+    try:
+        path.read_text(encoding="utf-8")
+    except UnicodeDecodeError:
+        raise UserError(f"Snakemake reads only UTF-8. Save {path} in that encoding.") from None
+    return path

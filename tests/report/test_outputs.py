@@ -17,10 +17,10 @@ LABELS = ["a_b & <c>", "=1+1", "$x$", "a|b", "[x]*", "\\input{x}%#~^", "é 数�
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
-def compile_tables(suite, packages):
+def compile_tables(suite, packages, options=""):
     tables = sorted((suite.manifest.results / "tables").glob("*.tex"))
     body = "\n".join(path.read_text() for path in tables)
-    source = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
+    source = rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}\begin{{document}}"
     (suite.folder / "all.tex").write_text(f"{source}\n{body}\\end{{document}}\n")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
     done = subprocess.run(command, cwd=suite.folder, capture_output=True, text=True)
@@ -98,8 +98,9 @@ def test_every_table_without_runs_says_so_and_carries_the_scale(untrained):
 
 
 @needs_latex
-def test_the_tables_compile_and_fit_the_page(paper):
-    log = compile_tables(paper, "booktabs,graphicx")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_the_tables_compile_and_fit_the_page(paper, columns):
+    log = compile_tables(paper, "booktabs,graphicx", columns)
     assert "Overfull" not in log
     assert "too large" not in log
 

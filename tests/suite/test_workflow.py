@@ -206,3 +206,8 @@ def test_the_example_study_at_tiny_scale(tmp_path):
     assert all(word in latex for word in (r"\textbf{", r"\ddagger", "every 100 samples"))
     assert (tmp_path / "figures/study/comparison.pdf").exists()
     assert len((CHECKOUT / "examples/study.py").read_text().splitlines()) < 40
+
+
+def test_a_config_file_that_snakemake_cannot_read_is_one_message(tmp_path):
+    (tmp_path / "config.yaml").write_text("seeds: 0", encoding="utf-16")
+    assert oddl(*COMMAND, cwd=tmp_path, status=1).startswith("oddl: Snakemake reads only UTF-8")
