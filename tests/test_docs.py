@@ -67,7 +67,8 @@ def folder(page, tmp_path, monkeypatch):
 
 
 def test_links_resolve(page):
-    for target in re.findall(r"\]\(([^):]+)\)", page.read_text("utf-8")):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    for target in re.findall(r"\]\(([^):]+)\)", prose):
         file, _, anchor = target.partition("#")
         path = page.parent / file if file else page
         assert path.exists(), target

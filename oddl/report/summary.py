@@ -41,7 +41,8 @@ def _cause(study: SuiteResults, miss: Comparison) -> str:
         return ""
     sentence = (
         f"The cause is routing, the choice of a component for each image: on {_name(miss)} the "
-        f"same models score {_score(told)} when that choice is made once for each task"
+        f"same models score {_score(told)} when that choice is made once for each task, as in "
+        "the authors' CIFAR scripts"
     )
     probed = study.find("routers", "oddl", miss.value.benchmark)
     shares = [s for router in PIXEL_ROUTERS if (s := router_sample(probed, router, "routed")).n]

@@ -6,10 +6,11 @@ import pytest
 from scipy import stats
 
 from oddl.report.loading import SuiteResults
+from oddl.report.published import published_in
 from oddl.report.stats import Sample, holm, welch_interval
 from oddl.report.summary import summary
 from tests.report.made_up import TASK, around
-from tests.report.test_claims import fill, judged, mixture, sweep, verdicts
+from tests.report.test_claims import judged, mixture, sweep, verdicts
 from tests.report.test_figures import drawn
 
 
@@ -37,10 +38,10 @@ def test_a_claim_that_holds_as_far_as_it_was_run_is_incomplete(suite):
 @pytest.mark.parametrize(("rival", "verdict"), [(95.3, "inconclusive"), (97, "does not hold")])
 def test_one_narrow_loss_among_many_comparisons_fails_no_claim(suite, rival, verdict):
     # A gap of 0.3 at a spread of 0.1 has p = 0.02: enough alone, but not among twelve.
-    fill(suite, "selection")
-    cells = suite.manifest.experiments["selection"].cells
-    cells[:] = [c for c in cells if (c.method, c.benchmark) != ("oddl-gss", "split-mnist")]
-    suite.add("selection", "oddl-gss", around(rival))
+    for number, value in enumerate(published_in("selection")):
+        mean = 95 if value.method == "oddl-s" else 60 + number
+        is_rival = (value.method, value.benchmark) == ("oddl-gss", "split-mnist")
+        suite.add("selection", value.method, around(rival if is_rival else mean), value.benchmark)
     rows = judged(suite, 2)
     assert rows["overall"]["verdict"] == verdict
     evidence = rows["ODDL-S on Split MNIST"]["evidence"]

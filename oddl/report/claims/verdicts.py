@@ -1,5 +1,6 @@
 """From samples over seeds to a verdict. One method serves every claim."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -95,13 +96,13 @@ def all_of(verdicts: Iterable[Verdict]) -> Verdict:
 
 def with_holms_correction(parts: list[Part]) -> list[Part]:
     """Among many comparisons, one would fail by chance alone too often."""
-    tested = [(part, check) for part in parts for check in part.checks if check.interval]
-    rejected = holm([check.p_value for _, check in tested])
-    failing = [part for (part, _), is_rejected in zip(tested, rejected, strict=True) if is_rejected]
+    # A comparison that two parts make, as under a protocol that both rows share, counts once.
+    tested = list(dict.fromkeys(check for part in parts for check in part.checks if check.interval))
+    rejected = set(itertools.compress(tested, holm([check.p_value for check in tested])))
     remark = f"That does not survive Holm's correction for the claim's {len(tested)} comparisons."
     return [
         replace(part, verdict=Verdict.INCONCLUSIVE, evidence=f"{part.evidence}\n{remark}")
-        if part.verdict is Verdict.FAILS and not any(part is other for other in failing)
+        if part.verdict is Verdict.FAILS and rejected.isdisjoint(part.checks)
         else part
         for part in parts
     ]
