@@ -61,7 +61,9 @@ def check_yaml(path: Path) -> None:
     load_unchecked(path)
     content = path.read_bytes()
     for token in yaml.scan(content):
-        if getattr(token, "plain", False) and re.fullmatch(r"[-+]?(0\d+|\d+(:\d+)+)", token.value):
+        if not isinstance(token, yaml.ScalarToken):
+            continue
+        if token.plain and re.fullmatch(r"[-+]?(0\d+|\d+(:\d+)+)", token.value):
             raise UserError(
                 f"{path}, line {token.start_mark.line + 1}: {token.value} is ambiguous. Write "
                 "numbers without leading zeros, commas or colons, and text in quotes."
