@@ -29,7 +29,7 @@ DPI = 170
 class Sheet:
     def __init__(self, topic: ExperimentResults) -> None:
         self.topic = topic
-        self.figure = Figure(figsize=(WIDTH, 0.9))
+        self.figure = Figure(figsize=(WIDTH, 0.9), dpi=DPI)  # text is measured at its own size
         self.notes: list[str] = []
         self.legend: dict[str, Artist] = {}
         self.sources = list(topic.cells)  # whose diverged and corrupt runs are told of
