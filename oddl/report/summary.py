@@ -49,8 +49,8 @@ def _cause(study: SuiteResults, miss: Comparison) -> str:
     if shares:
         sentence += (
             f", and the best of {len(shares)} routers on pixels, at budgets far below the "
-            f"authors', sends {_score(max(shares, key=lambda s: s.mean), '%')} of the images to "
-            "a component that knows their class"
+            f"authors', sends {number(max(s.mean for s in shares), 0)}% of the images to "
+            f"a component that knows their class ({counted(shares[0].n, 'seed')})"
         )
     return f"{sentence}."
 
@@ -111,9 +111,9 @@ def _measured(found: list[Comparison]) -> str:
     )
 
 
-def _score(sample: Sample, unit: str = "") -> str:
+def _score(sample: Sample) -> str:
     few = f" from {counted(sample.n, 'seed')}" if sample.n < MIN_SEEDS else ""
-    return f"{number(sample.mean, 1)}{unit}{few}"
+    return f"{number(sample.mean, 1)}{few}"
 
 
 def _name(comparison: Comparison) -> str:
