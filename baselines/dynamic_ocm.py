@@ -14,12 +14,15 @@ from pydantic import (
 )
 from torch import Tensor
 
+from oddl.base.randomness import generator_for
 from oddl.base.settings import AddedLater
 from oddl.base.state import Growing
 from oddl.learning.memory import Memory
-from oddl.learning.nets.vae import thumbnail_shape
+from oddl.learning.nets.vae import VAE, thumbnail_shape
 from oddl.methods.oddl.mixture import VaeMixture
 from oddl.methods.oddl.settings import ComponentSettings, component_defaults
+
+from .dynamic_ocm_vae import ReleasedVAE
 
 
 class DynamicOcmSettings(ComponentSettings):
@@ -41,11 +44,21 @@ class DynamicOcmSettings(ComponentSettings):
     """The mean ELBO is compared with that at the last expansion (its paper) or check (its code)."""
     settling_updates: Annotated[NonNegativeInt, AddedLater(0)] = 0
     """More VAE updates just before each check."""
+    draws: Annotated[NonNegativeInt, AddedLater(0)] = 0
+    """Check and route by an importance-weighted bound of so many draws; 0 means the ELBO."""
+    binarise: Annotated[bool, AddedLater(False)] = False
+    """The VAEs see images binarised at random."""
+    watch: Annotated[Literal["mixture", "newest"], AddedLater("mixture")] = "mixture"
+    """`newest` is ours: expand when that component's ELBO on the short-term memory falls by λ₂."""
+    promote: Annotated[Literal["similar", "random"], AddedLater("similar")] = "similar"
+    """`random` is ours: any short-term sample is as likely as another to be promoted."""
 
     @model_validator(mode="after")
     def _check_memory(self) -> Self:
         if self.memory < 2:
             raise ValueError("Dynamic-OCM splits its memory in two, so memory must be at least 2")
+        if self.recipe == "cifar-scripts" and (self.draws or self.binarise):
+            raise ValueError("draws and binarise do not apply to the VAE of recipe=cifar-scripts")
         return self
 
 
@@ -92,6 +105,14 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
         self.trace("components", 1)
         self.last_elbo: float | None = None
 
+    def new_vae(self) -> VAE:
+        s = self.settings
+        if not (s.draws or s.binarise):
+            return super().new_vae()
+        form = s.vae_widths, s.latent, s.likelihood, s.vae_side, s.reconstruction_weight
+        same_for_all = generator_for(self.setup.seed, "scoring")
+        return ReleasedVAE(self.setup.shape, *form, s.draws, s.binarise, same_for_all)
+
     def observe(self, x: Tensor, y: Tensor) -> None:
         arrival = torch.arange(self.samples_seen - len(y), self.samples_seen, device=y.device)
         while len(y):
@@ -110,31 +131,52 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
 
     def check(self) -> None:
         """Expand if the ELBO has moved, promote what is similar, and drop the other new samples."""
-        s, x = self.settings, self.memory.x
+        s = self.settings
         self.components[-1].train_vae(self.memory, s.settling_updates)
-        with torch.no_grad():
-            codes = torch.cat([c.vae.encode(x)[0] for c in self.components], dim=1)
-            elbo = float(self.affinities(x).mean())
-        scores = similarity(codes[self.long_term :], codes[: self.long_term], s.kernel_width)
-        ranked = torch.argsort(scores, descending=True, stable=True)
-        promoted = self.long_term + ranked[scores[ranked] > s.similarity_threshold]
+        promoted, elbo = self.candidates(), self.watched_elbo()
         self.trace("mean_elbo", elbo)
 
-        modelled_values = math.prod(thumbnail_shape(self.setup.shape, s.vae_side))
-        threshold = s.expansion_threshold * modelled_values / s.reference_size
-        if self.last_elbo is None:
+        expands = self.has_moved(elbo) and len(self.components) < s.most_components
+        if expands or self.last_elbo is None or s.reference == "check":
             self.last_elbo = elbo
-        elif abs(elbo - self.last_elbo) > threshold and len(self.components) < s.most_components:
+        if expands:
             self.consolidate()
             self.components.grow()
             self.trace("components", len(self.components))
-            self.last_elbo, self.long_term = elbo, 0
-        if s.reference == "check":
-            self.last_elbo = elbo
+            self.long_term = 0
+            if s.watch == "newest":
+                self.last_elbo = None  # it was another component's
 
         promoted = promoted[: min(s.most_promoted, self.long_term_capacity - self.long_term)]
-        self.memory.keep(torch.cat([torch.arange(self.long_term, device=x.device), promoted]))
+        kept = torch.arange(self.long_term, device=promoted.device)
+        self.memory.keep(torch.cat([kept, promoted]))
         self.long_term = len(self.memory)
+
+    @torch.no_grad()
+    def candidates(self) -> Tensor:
+        """The slots of the short-term samples that may be promoted, best first."""
+        s, x = self.settings, self.memory.x
+        if s.promote == "random":
+            order = torch.randperm(len(x) - self.long_term, generator=self.memory_random)
+            return self.long_term + order.to(x.device)
+        codes = torch.cat([c.vae.encode(x)[0] for c in self.components], dim=1)
+        scores = similarity(codes[self.long_term :], codes[: self.long_term], s.kernel_width)
+        ranked = torch.argsort(scores, descending=True, stable=True)
+        return self.long_term + ranked[scores[ranked] > s.similarity_threshold]
+
+    @torch.no_grad()
+    def watched_elbo(self) -> float:
+        if self.settings.watch == "newest":
+            return float(self.components[-1].vae.elbo(self.memory.x[self.long_term :]).mean())
+        return float(self.affinities(self.memory.x).mean())
+
+    def has_moved(self, elbo: float) -> bool:
+        if self.last_elbo is None:
+            return False
+        s, fall = self.settings, self.last_elbo - elbo
+        modelled_values = math.prod(thumbnail_shape(self.setup.shape, s.vae_side))
+        threshold = s.expansion_threshold * modelled_values / s.reference_size
+        return (fall if s.watch == "newest" else abs(fall)) > threshold
 
 
 def similarity(short_term: Tensor, long_term: Tensor, width: float) -> Tensor:

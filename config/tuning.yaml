@@ -183,6 +183,20 @@ experiments:
         label: the same, settled before each check, no last updates, a quarter short-term
         settings: {<<: *previous, settling_updates: 100, final_vae_updates: 0, short_term_share: 0.25}
         sweep: {expansion_threshold: [10]}
+      - {<<: *ocm, seeds: [10], label: importance-weighted, settings: {score_on: validation, evaluate: end, draws: 8}, sweep: {expansion_threshold: [30]}}
+      - {<<: *ocm, seeds: [10], label: binarised, settings: {score_on: validation, evaluate: end, binarise: true}, sweep: {expansion_threshold: [30]}}
+      - {<<: *ocm, seeds: [10], label: the released memories, settings: {score_on: validation, evaluate: end, memory: 3072}, sweep: {expansion_threshold: [30]}}
+      - <<: *as-released
+        label: those three, against the previous check
+        settings: {<<: *previous, draws: 8, binarise: true, memory: 3072}
+        sweep: {expansion_threshold: [10]}
+      - &repaired
+        <<: *ocm
+        label: our expansion rule
+        settings: {<<: *previous, watch: newest}
+        sweep: {expansion_threshold: [10]}
+      - {<<: *repaired, label: our promotion, settings: {<<: *previous, promote: random}}
+      - {<<: *repaired, label: both of ours, settings: {<<: *previous, watch: newest, promote: random}}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:

@@ -73,13 +73,19 @@ class VAE(nn.Module):
     def elbo_from(
         self, mean: Tensor, log_variance: Tensor, targets: Tensor, noise: Tensor | None
     ) -> Tensor:
-        outputs = self.decoder(mean if noise is None else mean + noise * (log_variance / 2).exp())
+        z = mean if noise is None else mean + noise * (log_variance / 2).exp()
+        fit = self.log_likelihood(targets, z)
+        divergence = (mean.square() + log_variance.exp() - log_variance - 1) / 2
+        return fit - divergence.sum(dim=1)
+
+    def log_likelihood(self, targets: Tensor, z: Tensor) -> Tensor:
+        """Per image, weighted, and up to a constant."""
+        outputs = self.decoder(z)
         if self.likelihood == "bernoulli":
             error = F.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
         else:
             error = (self.pixels(outputs) - targets).square()
-        divergence = (mean.square() + log_variance.exp() - log_variance - 1) / 2
-        return -self.reconstruction_weight * error.sum(dim=1) - divergence.sum(dim=1)
+        return -self.reconstruction_weight * error.sum(dim=1)
 
     def noise(self, count: int, generator: torch.Generator) -> Tensor:
         noise = torch.randn(count, self.latent, generator=generator)
