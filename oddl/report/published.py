@@ -96,3 +96,8 @@ def published_for(table: str, runs: Runs) -> Published | None:
     return next(
         (v for v in published_in(table) if (v.method, v.benchmark, v.protocol) == wanted), None
     )
+
+
+def published_accuracy(method: str, benchmark: str) -> Published | None:
+    values = (value for value in published_values() if value.unit == "percent")
+    return next((v for v in values if (v.method, v.benchmark) == (method, benchmark)), None)

@@ -6,7 +6,7 @@ from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs
 from oddl.report.stats import MIN_SEEDS, Sample
 from oddl.report.tables.cells import Comparison, accuracy_comparisons
-from oddl.report.tables.repairs import router_sample
+from oddl.report.tables.routers import router_sample
 from oddl.report.wording import counted, number
 
 PIXEL_ROUTERS = ("default", "script-vae", "best-linear", "paper-vae", "convolutional-vae")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from oddl.report.__main__ import main
 from oddl.report.published import published_values
-from oddl.report.tables.repairs import ROUTERS
+from oddl.report.tables.routers import ROUTERS
 from oddl.results.manifest import Cell, Experiment, Manifest, SeedFiles
 from oddl.results.records import FORMAT, Extra, Record, write
 

@@ -2,7 +2,8 @@
 
 from oddl.report.figures.sheet import Sheet
 from oddl.report.figures.style import COLOURS, GREY, INK
-from oddl.report.tables.repairs import ROUTERS, published_accuracy, router_sample
+from oddl.report.published import published_accuracy
+from oddl.report.tables.routers import ROUTERS, router_sample
 from oddl.results.extras import Routers
 
 MARKS = {
