@@ -1,6 +1,6 @@
 """GSS-greedy (Aljundi et al. 2019): replay from a memory of samples with diverse gradients."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import torch
 from torch import Tensor
@@ -9,12 +9,15 @@ from oddl.base.settings import AddedLater
 from oddl.learning.gss import GradientMemory
 from oddl.learning.learner import Learner
 
+from .gss_buzzega import BuzzegaMemory
 from .settings import RehearsalSettings, optimiser_defaults
 
 
 class GssSettings(RehearsalSettings):
     joined: Annotated[bool, AddedLater(False)] = False
     """One step on the new and the replayed samples together, as Buzzega et al. ran it."""
+    scoring: Annotated[Literal["aljundi", "buzzega"], AddedLater("aljundi")] = "aljundi"
+    """Whose code the memory follows in scoring and replacing samples."""
 
 
 class Gss(Learner[GssSettings]):
@@ -27,7 +30,10 @@ class Gss(Learner[GssSettings]):
     def build(self) -> None:
         self.net = self.new_classifier()
         self.optimizer = self.sgd(self.net)
-        self.memory = self.new_memory(GradientMemory)
+        is_original = self.settings.scoring == "aljundi"
+        self.memory = (
+            self.new_memory(GradientMemory) if is_original else self.new_memory(BuzzegaMemory)
+        )
 
     def observe(self, x: Tensor, y: Tensor) -> None:
         iterations, size = self.settings.iterations, self.settings.replay_batch

@@ -169,7 +169,7 @@ experiments:
     title: The MNIST tables of two other papers
     caption: >-
       DER: Buzzega et al. 2020, Table 4; "code" rows take the batch sizes of their code where it differs from
-      their paper. GSS: Aljundi et al. 2019, Table 1, quoted at second hand. Both use an MLP of width 100.
+      their paper, and for GSS its memory too. GSS: Aljundi et al. 2019, Table 1, quoted at second hand. Both use an MLP of width 100.
     grids:
       - &der-paper
         methods: [finetune]
@@ -194,11 +194,13 @@ experiments:
       - {<<: *der-paper, methods: [gem], sweep: {memory: [5120]}, settings: {<<: *der, lr: 0.1, margin: 1}, published: [95.11, 0.87]}
       - &gss-200 {<<: *der-paper, methods: [gss], sweep: {memory: [200]}, published: [38.90, 2.49],
                   settings: &joined {<<: *der, lr: 0.1, joined: true}}
-      - {<<: *gss-200, label: "DER, code", settings: {<<: *joined, batch_size: 128}}
+      - {<<: *gss-200, label: "DER, code's batch", settings: &wide {<<: *joined, batch_size: 128}}
+      - {<<: *gss-200, label: "DER, code", settings: &their-gss {<<: *wide, scoring: buzzega}}
       - &gss-500 {<<: *gss-200, sweep: {memory: [500]}, published: [49.76, 4.73]}
-      - {<<: *gss-500, label: "DER, code", settings: {<<: *joined, batch_size: 128}}
+      - {<<: *gss-500, label: "DER, code's batch", settings: *wide}
+      - {<<: *gss-500, label: "DER, code", settings: *their-gss}
       - &gss-5120 {<<: *gss-200, sweep: {memory: [5120]}, published: [89.39, 0.75]}
-      - {<<: *gss-5120, label: "DER, code", settings: {<<: *joined, batch_size: 128, replay_batch: 128}}
+      - {<<: *gss-5120, label: "DER, code", settings: {<<: *their-gss, replay_batch: 128}}
       - &gss-paper
         methods: [gss]
         benchmarks: [split-mnist]
