@@ -305,6 +305,6 @@ experiments:
     grids:
       - methods: [oddl]
         benchmarks: [split-cifar10]
-        seeds: [10]
+        seeds: [13]  # no other table's, so that the record and the probe come from one training
         settings: *late
         probes: [routers]
