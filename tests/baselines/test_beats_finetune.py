@@ -20,7 +20,7 @@ STREAM = {
 }
 CLEAR_MARGIN = 20  # points: one more task of the five, known perfectly
 # These keep something of old classes even without replay, so more is asked of them.
-MARGINS = {"cope": 35, "icarl": 50, "scr": 50}
+MARGINS = {"cope": 35, "icarl": 50, "scr": 50, "pcr": 45}
 # They predict by stored class means, so replay shows only once the features move further.
 HARDER = {"icarl": {"iterations": 5}, "scr": {"iterations": 3, "lr": 0.5}}
 REPLAYING = [
