@@ -8,6 +8,8 @@ from filelock import FileLock, Timeout
 
 from oddl.base.errors import warn
 
+_warned_of: set[Path] = set()
+
 
 @contextlib.contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[bool]:
@@ -18,7 +20,9 @@ def locked(path: Path, wait: bool = True) -> Iterator[bool]:
     except Timeout:
         is_ours = False
     except (OSError, NotImplementedError) as error:  # NFS without its lock service, say
-        warn(f"Cannot lock {path} ({error}). Going on; two calls at once may do the same work.")
+        if path.parent not in _warned_of:
+            warn(f"Cannot lock {path} ({error}). Going on; two calls at once may do the same work.")
+        _warned_of.add(path.parent)
     try:
         yield is_ours
     finally:

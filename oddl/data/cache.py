@@ -1,4 +1,4 @@
-"""A cache on disk for decoded images and fingerprints. Losing or damaging it only costs time.
+"""A cache on disk for decoded images, features and fingerprints. Losing it only costs time.
 
 Each copy of a data set has one entry, which a change to its files replaces. An entry is an .npz
 file, whose checksums reveal damage.
@@ -37,14 +37,24 @@ def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
     if with_images:
         for name, split in splits.items():
             arrays |= {f"x_{name}": split.x.numpy(), f"y_{name}": split.y.numpy()}
+    store_arrays(key, **arrays)
+
+
+def store_arrays(key: str, **arrays: Any) -> None:
     # RuntimeError: there is no home folder.
     with contextlib.suppress(UserError, RuntimeError), atomic_file(_entry(key)) as file:
         np.savez(file, **arrays)
 
 
-def making(key: str) -> contextlib.AbstractContextManager[object]:
-    """Of several jobs that need a dear entry one makes it, and the others wait."""
-    return locked(_entry(key).with_suffix(".lock"))
+def stored_arrays(key: str, *names: str) -> list[torch.Tensor] | None:
+    with contextlib.suppress(Exception), zipfile.ZipFile(_entry(key)) as entry:
+        return [torch.from_numpy(read_member(entry, f"{name}.npy")) for name in names]
+    return None
+
+
+def making(key: str, wait: bool = True) -> contextlib.AbstractContextManager[bool]:
+    """Of several jobs that need a dear entry one makes it. False if another is at it."""
+    return locked(_entry(key).with_suffix(".lock"), wait)
 
 
 def stored_fingerprint(key: str, stamp: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Frozen encoders: a learner gets their features in place of pixels (docs/features.md)."""
+"""Frozen encoders: a learner gets their features in place of pixels (docs/your-study.md)."""
 
 import importlib.util
 from collections.abc import Callable

@@ -1,20 +1,21 @@
 """What a run's learner is fed: pixels, or features that are computed once and kept on disk."""
 
 import dataclasses
-import hashlib
+import itertools
 
 import torch
 from torch import Tensor
 
 from oddl.base.errors import warn
 from oddl.base.randomness import borrowed_globals, generator_for
-from oddl.data import Dataset, Split, cache, load_dataset
-from oddl.learning.encoders import Encoder, encoder_key
+from oddl.data import Dataset, cache, load_dataset
+from oddl.learning.encoders import IMAGES_AT_ONCE, Encoder, encoder_key
 from oddl.streams import Stream, build_stream
 from oddl.training.runs import Run, size_on_loading
 
 FITTED_ON = 1000
 SAMPLED_ROWS = 8
+IMAGES_IN_A_PART = 1024
 
 
 def stream_of(run: Run, device: torch.device) -> tuple[Stream, list[str]]:
@@ -48,26 +49,47 @@ def encoder_of(run: Run, device: torch.device) -> Encoder | None:
 
 
 def _encoded(data: Dataset, encoder: Encoder) -> Dataset:
-    identity = f"{data.fingerprint} {encoder_key(encoder.name)} {encoder.side}"
-    key = f"features {hashlib.sha256(identity.encode()).hexdigest()}"
-    with cache.making(key), borrowed_globals(0):
-        stored = cache.stored_dataset(key, "")
-        # Other weights under the same name show in the features of the first few images.
-        sample = encoder(data.train.x[:SAMPLED_ROWS] / 255).cpu()
-        if stored and _are_alike(stored.train.x[:SAMPLED_ROWS], sample):
-            return _with_values(data, stored.train.x, stored.test.x)
-        data = _with_values(data, *(_encode(split, encoder) for split in (data.train, data.test)))
-        cache.store(key, "", data, with_images=True)
-    return data
+    parts = [*data.train.x.split(IMAGES_IN_A_PART), *data.test.x.split(IMAGES_IN_A_PART)]
+    name = f"features {data.fingerprint} {encoder_key(encoder.name)} {encoder.side}"
+    features = torch.cat(_encoded_parts(parts, encoder, name))
+    return _with_values(data, *features.split([len(data.train), len(data.test)]))
+
+
+def _encoded_parts(parts: list[Tensor], encoder: Encoder, name: str) -> list[Tensor]:
+    """Jobs that run side by side share the work, and a job that is killed loses one part."""
+    # Other weights under the same name show in the features of the first few images.
+    sample = _encode(parts[0][:SAMPLED_ROWS], encoder, seed=0)
+    keys = [f"{name} {IMAGES_IN_A_PART} {number}" for number in range(len(parts))]
+    done = {key: z for key in keys if (z := _stored(key, sample)) is not None}
+    if missing := [(n, key) for n, key in enumerate(keys) if key not in done]:
+        warn(f"Encoding {sum(len(parts[n]) for n, _ in missing):,} images with {encoder.name}.")
+    for wait, (number, key) in itertools.product((False, True), missing):
+        if key in done:
+            continue
+        with cache.making(key, wait) as is_ours:
+            if not is_ours:
+                continue
+            if (z := _stored(key, sample)) is None:
+                z = _encode(parts[number], encoder, seed=number)
+                cache.store_arrays(key, features=z.numpy(), sample=sample.numpy())
+            done[key] = z
+    return [done[key] for key in keys]
+
+
+def _stored(key: str, sample: Tensor) -> Tensor | None:
+    match cache.stored_arrays(key, "sample", "features"):
+        case [earlier, features] if _are_alike(earlier, sample):
+            return features
+    return None
 
 
 def _are_alike(first: Tensor, second: Tensor) -> bool:
     return first.shape == second.shape and bool((first - second).norm() <= 1e-3 * second.norm())
 
 
-def _encode(split: Split, encoder: Encoder) -> Tensor:
-    warn(f"Encoding {len(split):,} images with {encoder.name}, once.")
-    return torch.cat([encoder(part / 255).cpu() for part in split.x.split(256)])
+def _encode(images: Tensor, encoder: Encoder, seed: int) -> Tensor:
+    with borrowed_globals(seed):  # an encoder that draws gives the same in whichever job
+        return torch.cat([encoder(some / 255).cpu() for some in images.split(IMAGES_AT_ONCE)])
 
 
 def _with_values(data: Dataset, train: Tensor, test: Tensor) -> Dataset:

@@ -1,5 +1,6 @@
 """Networks, encoders, averages and anytime scores, in runs and in `Model`."""
 
+import contextlib
 import importlib.util
 from statistics import fmean
 
@@ -11,10 +12,11 @@ from helpers import oddl as command
 
 import oddl
 from oddl.base.state import CPU
-from oddl.data import load_dataset
+from oddl.data import cache, load_dataset
 from oddl.learning.encoders import Encoder
 from oddl.methods.registry import METHODS, find_method
 from oddl.training.contract import Subject, resumes_exactly
+from oddl.training.inputs import IMAGES_IN_A_PART, stream_of
 from oddl.training.loop import train
 from oddl.training.runs import define_run
 from oddl.training.summary import thin
@@ -84,15 +86,48 @@ def test_an_own_network_is_named_by_its_code_and_checked(own, tmp_path):
         train(run(network=f"{own}:wrong"))
 
 
-def test_a_data_set_is_encoded_once_for_each_set_of_weights(own):
-    def images_encoded(**settings):
-        own.with_name("calls").write_text("")
-        train(run(encoder=f"{own}:encode", image_size=20, **settings))
-        return sum(map(int, own.with_name("calls").read_text().split()))
+def encoded(own, **settings):
+    """The features of a run's training stream, and how many images the encoder was given."""
+    own.with_name("calls").write_text("")
+    stream, _ = stream_of(run(encoder=f"{own}:encode", image_size=20, **settings), CPU)
+    return stream.train[:][0], sum(map(int, own.with_name("calls").read_text().split()))
 
-    assert images_encoded() > 5000 > 10 > images_encoded(lr=0.01)
-    own.with_name("weight").write_text("3")
-    assert images_encoded() > 5000
+
+def test_a_data_set_is_encoded_once_for_each_set_of_weights(own):
+    (first, fresh), (second, again) = encoded(own), encoded(own, lr=0.01)
+    assert fresh > 5000 > 20 > again
+    assert torch.equal(first, second)
+    own.with_name("weight").write_text("4")
+    assert torch.equal(encoded(own)[0], 2 * first)
+
+
+def test_a_lost_or_damaged_part_of_the_features_is_all_that_is_encoded_again(
+    own, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    whole, _ = encoded(own)
+    *_, lost, damaged = sorted(tmp_path.rglob("*.npz"), key=lambda path: path.stat().st_size)
+    lost.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:1000])
+    features, images = encoded(own)
+    assert torch.equal(features, whole)
+    assert images // IMAGES_IN_A_PART == 2
+
+
+def test_a_job_encodes_the_free_parts_before_it_waits_for_one_that_is_taken(own, monkeypatch):
+    making, asked = cache.making, []
+
+    def first_is_taken(key, wait):
+        asked.append((key, wait))
+        return contextlib.nullcontext(False) if len(asked) == 1 else making(key, wait)
+
+    own.with_name("weight").write_text("5")
+    monkeypatch.setattr(cache, "making", first_is_taken)
+    shared, _ = encoded(own)
+    assert [wait for _, wait in asked] == [False] * 5 + [True]
+    assert asked[-1][0] == asked[0][0]
+    own.with_name("weight").write_text("10")
+    assert torch.equal(encoded(own)[0], 2 * shared)
 
 
 def test_permuted_images_are_encoded_after_their_permutation():
