@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error, warn
+from oddl.base.errors import exit_on_user_error, warn
 from oddl.base.files import write_atomically
 from oddl.report.stamps import is_up_to_date
 from oddl.suite.campaign import Campaign
@@ -25,7 +25,7 @@ from oddl.suite.configfiles import check_yaml
 from oddl.suite.jobs import Job, pack, read_job
 
 if TYPE_CHECKING:
-    from oddl.suite.plan import NeededRun, Plan
+    from oddl.suite.plan import Plan
 
 SECONDS_TO_BUILD = 90  # of a time budget, kept for the tables and figures
 DEADLINE_VARIABLE = "ODDL_DEADLINE"  # hands a budget on to the call that follows a tuning sweep
@@ -110,17 +110,24 @@ class Session:
 
     @functools.cached_property
     def _inputs(self) -> dict[str, list[str]]:
+        from oddl.suite import preflight
         from oddl.suite.budget import within
 
         plan, experiments = self._plan, self._to_train()
-        needs = missing = self._with_data(plan, plan.missing(experiments))
+        needs = plan.missing(experiments)
+        only_looks = self.workflow.executor_plugin is None or self.workflow.dryrun
+        self.absent_data = preflight.absent_data(plan, needs, download=not only_looks)
+        needs = missing = [n for n in needs if n.run.stream.dataset not in self.absent_data]
         for problem in plan.store.problems:
             warn(f"Not counted as a result: {problem}")
-        if self.deadline:
-            needs = within(plan, missing, self.deadline - time.time(), self._cores)
+        seconds_left = self.deadline - time.time() if self.deadline else None
+        if seconds_left is not None:
+            needs = within(plan, missing, seconds_left, self._cores)
         self.jobs = {f"{job.name}.{self.call}": job for job in pack(plan, needs, self._cores)}
         if experiments:
-            self._announce(plan, len(missing))
+            preflight.announce(plan, self.jobs.values(), len(missing), self._cores, seconds_left)
+            if self.absent_data:
+                warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
         makers = {order.record: name for name, job in self.jobs.items() for order in job.orders}
         return {name: self._inputs_of(name, makers) for name in self.config.built}
 
@@ -134,60 +141,6 @@ class Session:
             return set()
         targets = {str(target) for target in self.workflow.dag_settings.targets} or {"all"}
         return self.config.behind(targets)
-
-    def _with_data(self, plan: "Plan", needs: list["NeededRun"]) -> list["NeededRun"]:
-        """Download here, once: a cluster's nodes often have no network."""
-        from oddl.data import how_to_get, is_present, load_dataset
-        from oddl.learning.encoders import require_extra
-        from oddl.suite.plan import why_unavailable
-
-        only_looks = self.workflow.executor_plugin is None or self.workflow.dryrun
-        for encoder in {need.run.stream.encoder for need in needs}:
-            require_extra(encoder)
-        for dataset in sorted({need.run.stream.dataset for need in needs}):
-            advice = why_unavailable(dataset)
-            if not (advice or is_present(dataset) or only_looks):
-                try:
-                    load_dataset(dataset)
-                except DataUnavailable as error:
-                    advice = str(error)
-            if advice and self.config.strict:
-                raise UserError(f"{dataset} is absent, and strict=true. {advice}")
-            if advice:
-                self.absent_data[dataset] = advice
-        for experiment in plan.manifest.experiments.values():
-            for cell in experiment.cells:
-                if cell.settings["dataset"] in self.absent_data:
-                    advice = how_to_get(cell.settings["dataset"], portable=True)
-                    cell.unavailable = cell.unavailable or advice
-        return [need for need in needs if need.run.stream.dataset not in self.absent_data]
-
-    def _announce(self, plan: "Plan", missing: int) -> None:
-        from oddl.suite.costs import duration
-
-        jobs = self.jobs.values()
-        count, total = sum(len(job.orders) for job in jobs), sum(job.seconds for job in jobs)
-        if not jobs:
-            warn("No run to train.")
-        elif self.deadline:
-            warn(
-                f"{missing:,} runs are missing. Those that add most come first: a first seed, "
-                f"then three, then the rest. Training for {duration(self.deadline - time.time())}."
-            )
-        else:
-            alone = sum(job.seconds for job in jobs if job.alone)
-            wall = max(alone + (total - alone) / self._cores, *(job.seconds for job in jobs))
-            unit = "one CPU core" if plan.device == "cpu" else "one job on the GPU"
-            warn(
-                f"{count:,} missing run{'s' * (count > 1)} to train, cheapest first: about "
-                f"{duration(total)} of {unit}, or {duration(wall)} on {self._cores}."
-                + " `--config hours=8` trains what adds most in a night."
-                * (wall > 8 * 3600)
-            )
-        for note in plan.data_notes():
-            warn(note)
-        if self.absent_data:
-            warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
 
     def _inputs_of(self, name: str, makers: Mapping[Path, str]) -> list[str]:
         """The jobs that add to it, and, if its outputs are outdated, a file that is newer."""
