@@ -58,5 +58,7 @@ def announce(
             + " `--config hours=8` trains what adds most in a night."
             * (wall > 8 * 3600)
         )
+    if any(order.settings.get("encoder") for job in jobs for order in job.orders):
+        warn("Encoding the images comes on top of that, unless their features are cached.")
     for note in plan.data_notes():
         warn(note)
