@@ -31,6 +31,7 @@ class Cell(BaseModel):
     protocol: str
     variant: str = ""  # the grid's label, if the method's name does not tell the rows apart
     swept: dict[str, Any] = {}  # this cell's values of the grid's swept settings
+    given: dict[str, Any] = {}  # the settings that the grid and the method's label fix
     settings: dict[str, Any] = {}  # every setting, resolved
     uses_boundaries: bool = False
     optional: bool = False  # too costly for `all`; shown with its estimated cost

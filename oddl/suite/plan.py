@@ -22,7 +22,15 @@ from oddl.suite.costs import Estimator
 from oddl.suite.store import Store
 from oddl.suite.tuning import winning_values
 from oddl.training.environment import choose_device
-from oddl.training.runs import BUILT_IN, Run, define_run, profile_data, size_on_loading, source_of
+from oddl.training.runs import (
+    BUILT_IN,
+    Run,
+    define_run,
+    profile_data,
+    setting_names,
+    size_on_loading,
+    source_of,
+)
 
 COMMON_SETTINGS = [*StreamSettings.model_fields, *Settings.model_fields, *Execution.model_fields]
 SMALLEST_MEMORY = 10  # in a scaled suite: one sample per digit
@@ -103,6 +111,7 @@ class Plan:
         try:
             label = method if own else find_method(method).label
             tuned = self._tuned(grid, label, benchmark)
+            fixed = (own.settings if own else {}) | grid.settings
             settings = (own.settings if own else {}) | (tuned or {}) | grid.settings | swept
             run = self._define(own.method if own else method, benchmark, settings, in_scale)
             probes = [match_name(probe, PROBES, "probe") for probe in grid.probes]
@@ -115,7 +124,8 @@ class Plan:
             benchmark_label=self.benchmark_labels.get(benchmark.name, benchmark.label),
             protocol=run.stream.protocol,
             variant=grid.label,
-            swept={k: run.settings.get(k, v) for k, v in self._named(swept, run).items()},
+            swept=self._resolved(swept, run),
+            given=self._resolved(fixed, run),
             settings=run.settings,
             uses_boundaries=run.method.learner.uses_boundaries,
             optional=grid.optional or experiment in self.config.tuning,
@@ -177,8 +187,9 @@ class Plan:
         return run
 
     @staticmethod
-    def _named(swept: dict[str, Any], run: Run) -> dict[str, Any]:
-        return with_known_keys(swept, [*run.settings, *Execution.model_fields, "preset"])
+    def _resolved(typed: dict[str, Any], run: Run) -> dict[str, Any]:
+        named = with_known_keys(typed, setting_names(run.method))
+        return {key: run.settings.get(key, value) for key, value in named.items()}
 
     def _profile(self, dataset: str, side: int | None) -> DataProfile:
         key = f"{dataset} at {side}" if side else dataset

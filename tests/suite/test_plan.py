@@ -12,6 +12,8 @@ from oddl.baselines.finetune import Finetune
 import oddl
 from oddl.base.errors import UserError
 from oddl.base.state import CPU
+from oddl.report.given import given_note
+from oddl.report.loading import SuiteResults
 from oddl.results.records import read_record
 from oddl.suite.budget import by_worth, within
 from oddl.suite.config import load_config
@@ -322,6 +324,26 @@ def test_load_results_has_a_row_for_each_current_run(monkeypatch):
     assert frame.anytime_accuracy.between(0, 100).all()
     monkeypatch.setattr(Finetune, "revision", 99)
     assert set(oddl.load_results("results").method) == {"reservoir"}
+
+
+def test_a_users_experiment_names_the_settings_that_it_fixes():
+    def note(*grids, **changes):
+        return given_note(SuiteResults(plan(*grids, **changes).manifest).topic("mine"))
+
+    plain = {"methods": "finetune", "benchmarks": "split-mnist", "settings": {"evaluate": "end"}}
+    assert note(plain) == []
+    blurry = {"Stream": "si-blurry", "lr": 0.5}
+    own = {"Small": {"method": "reservoir", "settings": {"memory": 1000}}}
+    assert note(
+        plain | {"methods": "Small", "settings": blurry, "sweep": {"lr": [0.1, 0.2]}},
+        plain | {"settings": blurry},
+        plain
+        | {"benchmarks": "fuzzy-mnist", "settings": {"fuzzy": "sharp", "stream": "si-blurry"}},
+        own_methods=own,
+    ) == [
+        "In place of the protocol's and methods' settings: stream = si-blurry; memory = 1,000 for "
+        "Small; lr = 0.5 for finetune on Split MNIST; fuzzy = sharp for finetune on Fuzzy MNIST."
+    ]
 
 
 def test_an_error_in_planning_ends_the_call(monkeypatch):

@@ -204,6 +204,7 @@ def test_the_example_study_at_tiny_scale(tmp_path):
     assert f"strength = {float(winner):g} for Adjusted replay" in latex
     assert latex.count("n = 3") == 5
     assert all(word in latex for word in (r"\textbf{", r"\ddagger", "every 100 samples"))
+    assert "stream = si-blurry" in latex
     assert (tmp_path / "figures/study/comparison.pdf").exists()
     assert len((CHECKOUT / "examples/study.py").read_text().splitlines()) < 40
 

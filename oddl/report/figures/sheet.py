@@ -17,6 +17,7 @@ from PIL import Image
 
 from oddl.base.files import write_atomically
 from oddl.report.figures.style import ALERT, GREY, INK, distinct_colours, fonts_for, theme
+from oddl.report.given import given_note
 from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark
 from oddl.report.wording import NOT_RUN, corrupt_note, listed
@@ -76,7 +77,8 @@ class Sheet:
             state = "no finished run" if any(r.diverged for r in self.sources) else NOT_RUN
             axes.text(0.5, 0.5, f"{self.topic.title}: {state}", ha="center", size=10, color=GREY)
         banner = textwrap.wrap(self.topic.scale_note or "", 95)
-        small_print = textwrap.wrap(" ".join([*self.notes, *self._mishaps()]), 116)
+        notes = [*self.notes, *given_note(self.topic), *self._mishaps()]
+        small_print = textwrap.wrap(" ".join(notes), 116)
         columns = _legend_columns(self.legend)
         banner_height = 1.3 * LINE * len(banner) + (0.06 if banner else 0)
         above = banner_height + 1.35 * LINE * math.ceil(len(self.legend) / columns) + 0.04

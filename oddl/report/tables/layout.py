@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from oddl.report.given import given_note
 from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark, group_by
 from oddl.report.table import Entry, Header, Section, Table
@@ -60,7 +61,7 @@ def tabulate(
         data=data or [{"status": NOT_RUN}],
         scale_note=topic.scale_note,
         legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
-        notes=[*notes, *_tuning_note(cells), *_protocol_note(cells)],
+        notes=[*notes, *_tuning_note(cells), *_protocol_note(cells), *given_note(topic)],
     )
 
 
