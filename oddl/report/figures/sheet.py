@@ -166,5 +166,7 @@ def _png(figure: Figure) -> bytes:
     raw, small = io.BytesIO(), io.BytesIO()
     figure.savefig(raw, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
     image = Image.open(raw).convert("RGB")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "PNG")
+    # Without k-means, a pale band can take the hue of another method.
+    image = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
+    image.save(small, "PNG")
     return small.getvalue()
