@@ -162,7 +162,7 @@ experiments:
 
   tuning-dynamic-ocm:
     view: tuning
-    title: Choosing Dynamic-OCM's unpublished settings on Split MNIST
+    title: Choosing Dynamic-OCM's unpublished settings
     grids:
       - &ocm
         methods: [dynamic-ocm]
@@ -197,6 +197,14 @@ experiments:
         sweep: {expansion_threshold: [10]}
       - {<<: *repaired, label: our promotion, settings: {<<: *previous, promote: random}}
       - {<<: *repaired, label: both of ours, settings: {<<: *previous, watch: newest, promote: random}}
+      - &ocm-colour
+        methods: [dynamic-ocm]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        label: short stream
+        settings: &ocm-short {score_on: validation, evaluate: end, samples_per_task: 2000}
+        sweep: {expansion_threshold: [30, 120]}
+      - {<<: *ocm-colour, label: "short stream, our promotion", settings: {<<: *ocm-short, promote: random}}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:
