@@ -1,6 +1,7 @@
 """GDumb (Prabhu et al. 2020): only store samples, and train a new network on them when asked."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from oddl.base.errors import UserError
-from oddl.learning.learner import Learner
+from oddl.learning.learner import Learner, Workload
 
 from .augment import AugmentationSettings, augment, crop_and_flip, is_photographs
 from .balanced import GreedyMemory
@@ -43,6 +44,12 @@ class Gdumb(Learner[GdumbSettings]):
             "tiny": {"epochs": 4, "cutmix": 0.5},
             "quick": {"epochs": 32, "crop_padding": 1},
         }
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        """It trains on the memory alone, however long the stream is."""
+        passes = min(settings["memory"], load.samples) * settings["epochs"]
+        return passes * load.seconds_per_pass
 
     def build(self) -> None:
         if not self.settings.memory:

@@ -1,8 +1,9 @@
 import pytest
 import torch
-from oddl.baselines.gdumb import cutmix, rate_in_epoch
+from oddl.baselines.gdumb import Gdumb, cutmix, rate_in_epoch
 from torch.nn.utils import parameters_to_vector
 
+from oddl.learning.learner import Workload
 from tests.baselines.small import batch, feed, learner
 
 
@@ -21,6 +22,13 @@ def test_trains_only_when_asked_and_then_fits_its_memory():
     trained = gdumb.predictor()
     assert (gdumb.work.updates, trained.work.updates) == (0, 128 * 2)
     assert torch.equal(trained.predict(gdumb.memory.x), gdumb.memory.y)
+
+
+@pytest.mark.parametrize(("memory", "batches"), [(10, 2), (10, 4), (20, 4), (100, 4)])
+def test_its_stated_cost_is_the_samples_that_it_trains_on(memory, batches):
+    gdumb = feed(learner("gdumb", memory=memory, epochs=2), *[[0, 1] * 5] * batches)
+    load = Workload(samples=10 * batches, seconds_per_pass=1, colour=False)
+    assert Gdumb.cost(dict(gdumb.settings), load) == gdumb.predictor().work.samples
 
 
 def test_a_large_gradient_is_clipped():
