@@ -4,6 +4,7 @@ A step is bent, as little as possible, so that it raises the loss on no earlier 
 """
 
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from oddl.base.errors import UserError
-from oddl.learning.learner import Learner
+from oddl.learning.learner import Learner, Workload
 from oddl.learning.memory import Memory
 
 from .settings import IteratedSettings, optimiser_defaults
@@ -33,6 +34,14 @@ class Gem(Learner[GemSettings]):
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
         return optimiser_defaults(data, cifar10=(0.005, 1), cifar100=(0.05, 5))
+
+    @classmethod
+    def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
+        """Each step also passes over the rings of the earlier tasks: half of them on average."""
+        tasks = settings["tasks"]
+        ring = min(settings["memory"], load.samples) // tasks
+        per_sample = 1 + ring * (tasks - 1) / 2 / settings["batch_size"]
+        return load.samples * settings["iterations"] * per_sample * load.seconds_per_pass
 
     def build(self) -> None:
         self.net = self.new_classifier()

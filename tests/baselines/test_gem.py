@@ -1,10 +1,11 @@
 import pytest
 import torch
-from oddl.baselines.gem import RIDGE, project
+from oddl.baselines.gem import RIDGE, Gem, project
 from torch.nn.functional import cross_entropy
 from torch.nn.utils import parameters_to_vector
 
 from oddl.base.errors import UserError
+from oddl.learning.learner import Workload
 from tests.baselines.small import batch, feed, learner
 
 
@@ -66,3 +67,16 @@ def test_each_task_keeps_its_latest_samples():
 def test_refuses_a_stream_without_boundaries():
     with pytest.raises(UserError, match="begin_task"):
         feed(learner("gem"), [0])
+
+
+@pytest.mark.parametrize(
+    ("tasks", "memory", "iterations"), [(1, 10, 1), (2, 10, 1), (4, 40, 3), (3, 500, 1)]
+)
+def test_its_stated_cost_is_the_samples_that_it_trains_on(tasks, memory, iterations):
+    gem = learner("gem", memory=memory, iterations=iterations)
+    for task in range(tasks):
+        gem.begin_task(task, tasks)
+        feed(gem, *[[task] * 5] * 3)
+    settings = dict(gem.settings) | {"tasks": tasks, "batch_size": 5}
+    load = Workload(samples=15 * tasks, seconds_per_pass=1, colour=False)
+    assert Gem.cost(settings, load) == pytest.approx(gem.work.samples)
