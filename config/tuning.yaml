@@ -231,13 +231,15 @@ experiments:
 
   tuning-gmed:
     view: tuning
-    title: Choosing the stride of GMED's edits on Split MNIST
+    title: Choosing the stride of GMED's edits
     grids:
-      - methods: [er-gmed]
+      - &gmed
+        methods: [er-gmed]
         benchmarks: [split-mnist]
         seeds: [10, 11, 12]
         settings: {score_on: validation, evaluate: end, protocol: gmed}
         sweep: {edit_stride: [0, 0.1, 5]}
+      - {<<: *gmed, benchmarks: [fuzzy-cifar10], seeds: [10, 11], sweep: {edit_stride: [0.05, 1, 5]}}
 
   tuning-er-a:
     view: tuning
