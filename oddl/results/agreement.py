@@ -16,14 +16,15 @@ def compare(stored: Record, fresh: Record) -> tuple[bool, str]:
         return False, (
             f"DIFFERS on the same hardware and versions, in {', '.join(differences)} ({scores})."
         )
+    if stored.status != fresh.status or (
+        stored.status == "finished" and stored.samples_seen != fresh.samples_seen
+    ):
+        return False, f"DIFFERS in how far it got, with other {changed} ({scores})."
     tolerance = TOLERATED_POINTS.get(stored.settings["network"], TOLERATED_POINTS["resnet"])
-    gap = abs((stored.accuracy or 0) - (fresh.accuracy or 0))
-    same_course = stored.status == fresh.status and (
-        stored.status == "diverged" or stored.samples_seen == fresh.samples_seen
-    )
-    agrees = same_course and gap <= tolerance
-    relation = "within" if agrees else "DIFFERS, beyond"
-    return agrees, f"{relation} the {tolerance:g} points allowed with other {changed} ({scores})."
+    allowed = f"the {tolerance:g} points allowed with other {changed} ({scores})."
+    if abs((stored.accuracy or 0) - (fresh.accuracy or 0)) <= tolerance:
+        return True, f"within {allowed}"
+    return False, f"DIFFERS, beyond {allowed} To rule out rounding, see docs/records.md#verifying."
 
 
 def score_text(record: Record) -> str:
