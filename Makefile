@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+C_FILES := $(wildcard oddl/learning/kernels/c/*.[ch])
 
 .PHONY: quick test test-gpu lint install
 
@@ -18,10 +19,13 @@ lint: install
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/python oddl/learning/kernels/build.py --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m snakefmt --check Snakefile workflow
 
 install: .venv/installed
+	-$(BIN)/python oddl/learning/kernels/build.py
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddl needs Python 3.11 or later: make PYTHON=python3.11")'

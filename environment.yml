@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - c-compiler
   - pip
   - pip:
       - --constraint constraints.txt

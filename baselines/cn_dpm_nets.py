@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.learning.nets import MLP, Dense
+from oddl.learning.nets import MLP, Convolution, Dense, Doubling
 
 Shape = tuple[int, ...]
 Lateral = Sequence[Tensor]  # per hidden layer: the outputs of all experts so far, side by side
@@ -40,7 +40,7 @@ def dense_column(shape: Shape, own: int, joined: int, outputs: int) -> Column:
 
 def convolutional_encoder(shape: Shape, own: int, joined: int, outputs: int) -> Column:
     def halving(inputs: int, channels: int) -> nn.Module:
-        convolution = nn.Conv2d(inputs, channels, 3, padding=1)
+        convolution = Convolution(inputs, channels, 3, bias=True)
         return nn.Sequential(convolution, nn.MaxPool2d(2, ceil_mode=True))
 
     dense = nn.Sequential(nn.Flatten(), Dense(2 * joined * math.prod(_quartered(shape)), 4 * own))
@@ -56,10 +56,7 @@ def residual_classifier(shape: Shape, own: int, joined: int, outputs: int) -> Co
     return Column(layers, head)
 
 
-class NormalisedConvolution(nn.Conv2d):
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
-        super().__init__(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
-
+class NormalisedConvolution(Convolution):
     def forward(self, x: Tensor) -> Tensor:
         maps = super().forward(x)
         # Normalising a map of one pixel would erase it.
@@ -87,12 +84,12 @@ class ConvolutionalDecoder(nn.Module):
         super().__init__()
         self.shape = shape
         self.dense = MLP([latent, 4 * width, 2 * width * math.prod(_quartered(shape))])
-        self.first = nn.ConvTranspose2d(2 * width, width, 4, stride=2, padding=1)
-        self.second = nn.ConvTranspose2d(width, shape[0], 4, stride=2, padding=1)
+        self.first = Doubling(2 * width, width)
+        self.second = Doubling(width, shape[0])
 
     def forward(self, z: Tensor) -> Tensor:
         maps = self.dense(z).relu_().view(len(z), -1, *_quartered(self.shape))
-        maps = self.first(maps.contiguous(memory_format=torch.channels_last)).relu_()
+        maps = self.first(maps).relu_()
         return self.second(maps)[:, :, : self.shape[1], : self.shape[2]].flatten(1)
 
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
-from torch.nn import functional as F
+
+from oddl.learning.fast.gradients import pixel_gradient
 
 from .er_a import AugmentedSettings, Augmenting
 from .mir import CandidateSettings, InterferedReplay
@@ -63,8 +64,7 @@ class Editing(Replay[GmedSettingsT]):
         self.memory.overwrite(slots, x=old_x + self.settings.edit_stride * direction)
 
     def pixel_gradient(self, x: Tensor, y: Tensor) -> Tensor:
-        x = x.detach().requires_grad_()
-        return torch.autograd.grad(F.cross_entropy(self.net(x), y), x)[0]
+        return pixel_gradient(self.net, x, y)
 
 
 class ErGmed(Editing[GmedSettings]):

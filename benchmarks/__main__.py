@@ -1,4 +1,4 @@
-"""Time the suite beside a plain PyTorch loop, Avalanche and its first release, on the same work."""
+"""Time the suite beside a plain PyTorch loop, Avalanche and its own path through PyTorch, on the same work."""
 
 import argparse
 import json
@@ -17,10 +17,10 @@ from oddl.training.environment import describe
 
 
 def show(name: str, work: Work, results: dict[str, Any]) -> None:
-    print(f"{name:<20}{'ms/step':>9}{'× first':>9}{'× fastest':>11}{'peak MB':>9}")
+    print(f"{name:<22}{'ms/step':>9}{'× first':>9}{'× fastest':>11}{'peak MB':>9}")
     for who, r in results.items():
         times = f"{r['ms_per_step']:>9.2f}{r['times_eager']:>9.2f}{r['times_fastest']:>11.2f}"
-        print(f"  {who:<18}{times}{r['peak_mb']:>9}")
+        print(f"  {who:<20}{times}{r['peak_mb']:>9}")
         if work.passes > 1 and who != "eager":
             print("    × eager, pass by pass:", *r["times_eager_per_pass"])
             if r["components_per_pass"][0]:

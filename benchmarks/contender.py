@@ -5,25 +5,25 @@ import sys
 import time
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from oddl.base.state import CPU
 from oddl.data import load_dataset
+from oddl.learning.kernels import compiled
+from oddl.learning.kernels.process import keep_freed_memory
+from oddl.learning.learner import Setup
 from oddl.streams import Stream, build_stream
-
-if TYPE_CHECKING:
-    from oddl.learning.learner import Setup
-    from oddl.training.environment import prepare_process
-    from oddl.training.runs import Run, define_run
-else:  # by the first release's names, since that release is a contender too
-    from oddl.environment import prepare_process
-    from oddl.learner import Setup
-    from oddl.runs import Run, define_run
+from oddl.training.environment import prepare_process
+from oddl.training.portability import can_be_portable, pin_mkl
+from oddl.training.runs import Run, define_run
 
 SLICES = 50  # per pass over the stream
-PRECISIONS = ("float32", "bfloat16")  # as a contender: the suite's replay in that precision
+PEERS = {"eager": "plain PyTorch replay", "avalanche": "Avalanche replay"}
+# A contender is a peer, a method as the suite runs it, or METHOD@VARIANT.
+VARIANTS = {"pytorch": "through PyTorch", "bfloat16": "in bfloat16", "unpinned": "not portable"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Slice:
 
 class SuiteMethod:
     def __init__(self, run: Run, stream: Stream) -> None:
-        prepare_process()
         self.learner = run.method.learner(run.learner, Setup(stream.shape, stream.classes))
 
     def learn(self, batches: list[tuple[Tensor, Tensor]]) -> None:
@@ -48,10 +47,18 @@ class Contender:
     def __init__(self, name: str, benchmark: str, settings: dict[str, Any]) -> None:
         torch.set_num_threads(1)
         warnings.showwarning = lambda *_, **__: None  # Avalanche warns at every step, past filters
-        method = "reservoir" if name in ("eager", "avalanche", *PRECISIONS) else name
-        if name in PRECISIONS:
-            settings = settings | {"precision": name}
-        run = define_run(method, benchmark, 0, settings)
+        method, _, variant = name.partition("@")
+        if variant in ("pytorch", "bfloat16"):
+            compiled.target = compiled.library = None
+        if variant == "bfloat16":
+            settings = settings | {"precision": variant}
+        if variant == "unpinned":
+            keep_freed_memory()
+        elif name not in PEERS:
+            prepare_process()
+        run = define_run("reservoir" if name in PEERS else method, benchmark, 0, settings)
+        if not variant and name not in PEERS and can_be_portable(run, CPU):
+            pin_mkl()
         self.stream = build_stream(load_dataset(run.stream.dataset), run.stream, run.seed)
         self.batches = [batch for _, batch in self.stream.batches()]
         self.task_starts = {start: task for task, start in enumerate([0, *self.stream.task_ends])}

@@ -7,28 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contender import PRECISIONS
-from benchmarks.race import RELEASED, WORKS
+from benchmarks.race import WORKS
 from oddl.base.errors import UserError
 from oddl.base.files import write_atomically
 from oddl.streams.protocols import BENCHMARKS
-
-NAMES = {
-    "eager": "plain PyTorch replay",
-    "avalanche": "Avalanche replay",
-    **{precision: f"`reservoir` in {precision}" for precision in PRECISIONS},
-}
 
 
 def refresh_page(page: Path, folder: Path) -> None:
     paths = (folder / f"{name}.json" for name in WORKS)
     stored = {path.stem: json.loads(path.read_text()) for path in paths if path.exists()}
     text = page.read_text(encoding="utf-8") if page.is_file() else ""
-    for name, table in (
-        ("times", times(stored)),
-        ("passes", passes(stored)),
-        ("dear", dear(stored)),
-    ):
+    for name, table in (("replay", replay(stored)), ("paths", paths_table(stored))):
         block = re.search(rf"<!-- {name}:start -->(.*?)<!-- {name}:end -->", text, re.DOTALL)
         if not block:
             raise UserError(f"{page} lacks the markers {name}:start and {name}:end.")

@@ -3,12 +3,11 @@
 import contextlib
 import importlib.util
 import multiprocessing
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks import commits, contender
+from benchmarks import contender
 from benchmarks.contender import SLICES, Slice
 
 
@@ -21,40 +20,33 @@ class Work:
     eager_every: int = 1  # its cost per step is flat, so a sample of the batches will do
 
 
-REPLAY = ("eager", "reservoir", "avalanche")
+SHORT_SLEEPS = {"sleep_vae_steps": 4, "sleep_classifier_steps": 1}  # in the defaults' proportion
+REPLAY = ("eager", "reservoir", "reservoir@pytorch", "avalanche")
+
+
+def each_path(benchmark: str, method: str, **settings: Any) -> Work:
+    return Work(benchmark, (f"{method}@pytorch", method, f"{method}@unpinned"), settings)
+
+
 WORKS = {
     "mnist-replay": Work("split-mnist", REPLAY, {"samples_per_task": 3000}),
-    "mnist-oddl": Work("split-mnist", ("eager", "reservoir", "oddl-s")),
-    "cifar10-replay": Work("split-cifar10", REPLAY, {"samples_per_task": 400}),
-    "cifar10-precision": Work(
-        "split-cifar10", ("eager", "float32", "bfloat16"), {"samples_per_task": 400}
+    "cifar10-replay": Work(
+        "split-cifar10", (*REPLAY, "reservoir@bfloat16"), {"samples_per_task": 400}
     ),
-    "cifar10-oddl": Work(
-        "split-cifar10", ("eager", "oddl-s"), {"samples_per_task": 2000}, eager_every=5
+    "mnist-oddl": each_path("split-mnist", "oddl-s", samples_per_task=3000),
+    "cifar10-oddl": each_path("split-cifar10", "oddl-s", samples_per_task=600, memory=300),
+    "cifar10-mir": each_path("split-cifar10", "mir", samples_per_task=100),
+    "cifar10-cope": each_path("split-cifar10", "cope", samples_per_task=200),
+    "cifar10-gmed": each_path("split-cifar10", "er-gmed", samples_per_task=100),
+    "cifar10-gem": each_path("split-cifar10", "gem", samples_per_task=100, memory=500),
+    "cifar10-gss": each_path("split-cifar10", "gss", samples_per_task=100, memory=100),
+    "cifar10-cn-dpm": each_path(
+        "split-cifar10", "cn-dpm", samples_per_task=20, memory=20, **SHORT_SLEEPS
     ),
-    "long-stream": Work(
-        "split-mnist",
-        ("eager", "reservoir", "oddl-s"),
-        {"samples_per_task": 1200, "memory": 500},
-        passes=10,
+    "cifar10-full-width": each_path(
+        "split-cifar10", "reservoir", samples_per_task=30, network="resnet"
     ),
-}
-
-RELEASED = "ec5723f"
-SHORT_SLEEPS = {"sleep_vae_steps": 4, "sleep_classifier_steps": 1}  # in the defaults' proportion
-DEAR: dict[tuple[str, str], dict[str, Any]] = {
-    ("cifar10", "gss"): {"samples_per_task": 100, "memory": 100},
-    ("cifar100", "gss"): {"tasks": 4, "samples_per_task": 100, "memory": 100},
-    ("cifar10", "oddl-gss"): {"samples_per_task": 40, "memory": 200, "final_vae_updates": 0},
-    ("cifar10", "gem"): {"samples_per_task": 40, "memory": 200},
-    ("cifar100", "gem"): {"tasks": 5, "samples_per_task": 20, "memory": 100},
-    ("cifar10", "cn-dpm"): {"samples_per_task": 20, "memory": 20} | SHORT_SLEEPS,
-    ("cifar100", "cn-dpm"): {"tasks": 5, "samples_per_task": 20, "memory": 20} | SHORT_SLEEPS,
-    ("cifar10", "mir"): {"samples_per_task": 50},
-}
-WORKS |= {
-    f"{data}-{method}": Work(f"split-{data}", (f"{method}@{RELEASED}", method), settings)
-    for (data, method), settings in DEAR.items()
+    "miniimagenet-replay": each_path("split-miniimagenet", "reservoir", samples_per_task=10),
 }
 
 
@@ -67,12 +59,7 @@ def measure(work: Work) -> dict[str, list[Slice]]:
         spawn = multiprocessing.get_context("spawn")
         workers = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
         for name, worker in workers.items():
-            method, _, commit = name.partition("@")
-            if commit:
-                folder = stack.enter_context(tempfile.TemporaryDirectory())
-                commits.unpack(commit, folder)
-                worker.submit(commits.import_from, folder).result()
-            worker.submit(contender.start, method, work.benchmark, work.settings).result()
+            worker.submit(contender.start, name, work.benchmark, work.settings).result()
         for turn in range(work.passes * SLICES):
             last = turn == work.passes * SLICES - 1
             for name, worker in workers.items():

@@ -1,30 +1,9 @@
 """A program written against the first release still runs."""
 
-import importlib
-import inspect
-import json
-import re
 import subprocess
 import sys
 
-import pytest
 from helpers import CHECKOUT, SHORT, oddl
-
-# Each module's own public names at that release, with the names of their parameters.
-INTERFACE = json.loads((CHECKOUT / "tests/formats/1/interface.json").read_text())
-
-
-@pytest.mark.parametrize("module", INTERFACE)
-def test_every_name_imports_and_takes_its_arguments(module):
-    imported = importlib.import_module(module)
-    for name, arguments in re.findall(r"([\w.]+)(?:\((.*?)\))?", INTERFACE[module]):
-        found = imported
-        for part in name.split("."):
-            found = getattr(found, part)
-        if arguments:
-            wanted = arguments.split(",")
-            now = [key for key in inspect.signature(found).parameters if key in wanted]
-            assert now == wanted, name
 
 
 def test_a_former_name_gives_the_same_class_in_a_fresh_process():

@@ -12,7 +12,7 @@ from oddl.learning.encoders import require_extra
 from oddl.learning.learner import Learner
 from oddl.results import records
 from oddl.training import model
-from oddl.training.environment import choose_device
+from oddl.training.environment import choose_device, prepare_process
 from oddl.training.inputs import data_of, encoder_of
 from oddl.training.runs import Run, define_run
 
@@ -26,6 +26,7 @@ def main(
     device: str,
     save_model: Path | None = None,
 ) -> None:
+    prepare_process()
     run = define_run(method, benchmark, seed, key_values(settings))
     require_extra(run.stream.encoder)
     choose_device(device)

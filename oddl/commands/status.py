@@ -5,6 +5,7 @@ from pathlib import Path
 
 from oddl.commands.terminal import print_columns
 from oddl.data import is_present
+from oddl.learning.kernels import compiled
 from oddl.report.runs import Runs
 from oddl.suite.config import load_config
 from oddl.suite.configfiles import given_config
@@ -18,7 +19,7 @@ CELLS_SHOWN = 15
 def main(configfile: Path | None, overrides: list[str], cells: bool = False) -> None:
     plan = Plan(load_config(given_config(filter(None, [configfile]), overrides)))
     missing = plan.missing(set(plan.config.built) - plan.config.tuning)
-    print("Data")
+    print(f"Layers on the CPU: {compiled.state()}\n\nData")
     datasets = dict.fromkeys(need.run.stream.dataset for need in plan.needs.values())
     print_columns([(dataset, _whereabouts(dataset)) for dataset in datasets])
     _print_by_benchmark(plan, missing)

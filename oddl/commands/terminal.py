@@ -11,8 +11,9 @@ from tqdm import tqdm
 from oddl.base.errors import UserError
 from oddl.learning.learner import Learner
 from oddl.results.records import Record
-from oddl.training.environment import choose_device, prepare_process
+from oddl.training.environment import choose_device
 from oddl.training.loop import train
+from oddl.training.portability import can_be_portable, pin_mkl
 from oddl.training.runs import Run
 
 
@@ -39,8 +40,9 @@ def train_with_progress_bar(
     checkpoint: Path | None = None,
     keep: Callable[[Learner[Any]], None] = lambda learner: None,
 ) -> Record:
-    prepare_process()
     chosen = choose_device(device)
+    if can_be_portable(run, chosen):
+        pin_mkl()
     pause = 1 if sys.stderr.isatty() else 60  # a log keeps every redrawing
     new_bar = partial(tqdm, desc=str(run), unit=" samples", mininterval=pause, miniters=1)
     bars: list[tqdm] = []  # made at the first batch, so that a mistake prints no empty bar

@@ -198,7 +198,13 @@ class Learner(Stateful, Generic[SettingsT]):
         if self.settings.precision != "auto":
             return self.settings.precision
         # An MLP's step is bound by reading its weights, so casting them first only costs.
-        pays = self.settings.network in RESNET_WIDTHS and has_bfloat16(self.setup.device)
+        # On a CPU, the compiled layers are faster in float32.
+        device = self.setup.device
+        pays = (
+            self.settings.network in RESNET_WIDTHS
+            and device.type == "cuda"
+            and has_bfloat16(device)
+        )
         return "bfloat16" if pays else "float32"
 
     def learn(self, x: Tensor, y: Tensor) -> None:

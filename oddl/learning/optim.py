@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from oddl.base.state import Stateful
 from oddl.learning.average import Average
 from oddl.learning.fast.backprop import Factors, cross_entropy_factors, dense_layers, elbo_factors
+from oddl.learning.kernels.products import add_product, affine
 from oddl.learning.nets import VAE
 
 
@@ -93,7 +94,7 @@ class Optimizer(Stateful):
     def _update_from_factors(self, factors: Iterable[Factors]) -> None:
         gradients = {}
         for (weight, bias), inputs, errors in factors:
-            gradients[id(weight)], gradients[id(bias)] = inputs.T.mm(errors), errors.sum(dim=0)
+            gradients[id(weight)], gradients[id(bias)] = affine(inputs.T, errors), errors.sum(0)
         self._update([gradients[id(parameter)] for parameter in self.parameters])
 
     def _update(self, gradients: list[Tensor]) -> None:
@@ -114,7 +115,7 @@ class SGD(Optimizer):
             super()._update_from_factors(factors)
             return
         for (weight, bias), inputs, errors in factors:
-            weight.addmm_(inputs.T, errors, alpha=-self.lr)
+            add_product(weight, inputs.T, errors, -self.lr)
             bias.sub_(errors.sum(dim=0), alpha=self.lr)
 
     def _update(self, gradients: list[Tensor]) -> None:

@@ -11,6 +11,7 @@ from oddl.base.errors import CorruptFile, UserError
 from oddl.base.files import user_path, write_atomically
 
 FORMAT = 1
+ROUNDING_VERSIONS = ("torch", "arithmetic")  # all that a portable run depends on
 ESSENTIAL_SETTINGS = ("dataset", "protocol", "tasks", "batch_size", "memory", "network", "score_on")
 
 
@@ -35,11 +36,32 @@ class Environment(Stored):
     threads: int
     precision: str  # the one used; the one asked for is a setting
     source: str | None = None  # a digest of the package's code, for when a commit is lost
+    kernels: str = "pytorch"  # or "compiled"
+    portable: bool = False  # any x86-64 processor with AVX2 gives this record at these versions
+    earlier: list["Environment"] = []  # where it ran before it was resumed, if that was elsewhere
 
     def differences(self, other: "Environment") -> list[str]:
         """What could make the same run round differently."""
-        keys = ("versions", "hardware", "device", "threads", "precision")
-        return [key for key in keys if getattr(self, key) != getattr(other, key)]
+        if self.portable and other.portable:
+            differs = any(self.versions.get(k) != other.versions.get(k) for k in ROUNDING_VERSIONS)
+            return ["versions"] if differs else []
+        return [
+            key
+            for key in (
+                "versions",
+                "hardware",
+                "device",
+                "threads",
+                "precision",
+                "kernels",
+                "portable",
+            )
+            if any(getattr(a, key) != getattr(b, key) for a in self.all for b in other.all)
+        ]
+
+    @property
+    def all(self) -> list["Environment"]:
+        return [*self.earlier, self]
 
 
 class Record(Stored):

@@ -81,7 +81,10 @@ class Supervisor:
             kind, message = "stopped", f"{lane.request}: stopped. The same command goes on."
             if self.stopped_at is None:
                 kind, message = "failed", f"{lane.request} failed: {_cause(lane.process.exitcode)}"
-        self.say(f"{message} {self.campaign.progress()}" if kind == "done" else message)
+        if kind != "declined":
+            self.say(f"{message} {self.campaign.progress()}" if kind == "done" else message)
+        elif self.stopped_at is None:
+            self.waiting.appendleft(lane.request)  # for a new process
         self.failures += kind == "failed"
         if kind == "done" and self.waiting:
             lane.hand(self.waiting.popleft())

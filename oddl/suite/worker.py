@@ -19,12 +19,13 @@ from oddl.base.files import set_aside
 from oddl.base.locks import locked
 from oddl.probes import PROBES
 from oddl.results import records
-from oddl.results.agreement import compare, score_text
+from oddl.results.agreement import accuracies_beside, compare, score_text
 from oddl.suite.jobs import TrainingRequest, read_job
 from oddl.suite.store import is_sound_extra
 from oddl.suite.supervisor import supervise
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.loop import train
+from oddl.training.portability import can_be_portable, pin_mkl
 from oddl.training.runs import Run, define_run
 
 SECONDS_BETWEEN_PROGRESS_LINES = 300
@@ -42,11 +43,18 @@ def serve(pipe: Connection, device_name: str, jobs_per_gpu: int | None) -> None:
         contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt),
         contextlib.ExitStack() as held,
     ):
-        device = None
+        device, pinned = None, None
         while True:
             order = pipe.recv()
             try:
                 device = device or held.enter_context(own_device(device_name, jobs_per_gpu))
+                run = define_run(order.method, order.benchmark, order.seed, order.settings)
+                portable = can_be_portable(run, device)
+                if pinned not in (None, portable):  # MKL keeps the mode that it began in
+                    pipe.send(("declined", ""))
+                    return
+                if pinned := portable:
+                    pin_mkl()
                 outcome = carry_out(order, device, lambda line: pipe.send(("progress", line)))
                 pipe.send(("done", outcome))
             except Interrupted as stop:
@@ -76,7 +84,8 @@ def carry_out(
         probes = {name: PROBES[name](run.seed) for name in order.extras}
         progress = _progress_lines(run, say)
         record = train(run, device, order.checkpoint, list(probes.values()), progress)
-        agrees, verdict = compare(stored, record) if stored else (True, "")
+        cell = accuracies_beside(order.record, stored) if stored else []
+        agrees, verdict = compare(stored, record, cell) if stored else (True, "")
         if not agrees:
             order.checkpoint.unlink(missing_ok=True)
             raise UserError(f"its probes saw another run than {order.record}: {verdict}")

@@ -16,11 +16,23 @@ import torch
 from oddl import baselines
 from oddl.base.errors import UserError
 from oddl.learning.fast import ARITHMETIC_VERSION
+from oddl.learning.kernels import compiled
 from oddl.learning.kernels.process import keep_freed_memory, processor_fields
 from oddl.results.records import Environment
+from oddl.training.portability import pin_pytorch
 
 SOURCE = Path(__file__).resolve().parents[2]
 TRAINING_CODE = ("base", "data", "streams", "learning", "methods", "training")
+GENERATION = {
+    "cpu family": "family",
+    "model": "model",
+    "CPU implementer": "maker",
+    "CPU part": "part",
+}
+# Of a checkpoint that does not say where it was made.
+UNRECORDED = Environment(
+    commit=None, versions={}, hardware="unknown", device="unknown", threads=0, precision="unknown"
+)
 
 
 def prepare_process() -> None:
@@ -28,6 +40,7 @@ def prepare_process() -> None:
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(1)
     keep_freed_memory()
+    pin_pytorch()
 
 
 @contextlib.contextmanager
@@ -75,7 +88,7 @@ def choose_device(typed: str | torch.device = "auto") -> torch.device:
     return device
 
 
-def describe(device: torch.device, precision: str) -> Environment:
+def describe(device: torch.device, precision: str, portable: bool = False) -> Environment:
     versions = {name: metadata.version(name) for name in ("torch", "numpy")}
     with contextlib.suppress(metadata.PackageNotFoundError):  # only GEM needs it
         versions["scipy"] = metadata.version("scipy")
@@ -91,6 +104,8 @@ def describe(device: torch.device, precision: str) -> Environment:
         threads=torch.get_num_threads(),
         precision=precision,
         source=source_digest(),
+        kernels="compiled" if device.type == "cpu" and compiled.in_use() else "pytorch",
+        portable=portable,
     )
 
 
@@ -98,19 +113,27 @@ def hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     fields = processor_fields()
-    name = fields.get("model name") or platform.processor() or platform.machine()
-    # Virtual machines give whole generations of processors the same name.
-    numbered = {"cpu family", "model"} <= fields.keys()
-    generation = f"family {fields['cpu family']} model {fields['model']}, " if numbered else ""
-    return f"{name} ({generation}{torch.backends.cpu.get_cpu_capability()})"
+    name = fields.get("model name") or _apple_processor() or platform.machine()
+    # Virtual machines give whole generations of processors the same name, and Arm gives none.
+    numbers = [f"{word} {fields[key]}" for key, word in GENERATION.items() if key in fields]
+    # PyTorch's own answer is what it has been pinned to.
+    wide = "avx512f" in fields.get("flags", "").split()
+    vectors = "AVX512" if wide else torch.backends.cpu.get_cpu_capability()
+    return f"{name} ({', '.join(filter(None, [' '.join(numbers), vectors]))})"
+
+
+def _apple_processor() -> str | None:
+    if platform.system() != "Darwin":
+        return None
+    return subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True).strip()
 
 
 @functools.cache
 def source_digest() -> str:
-    """Of the Python files that train, the same in a checkout and in a wheel."""
+    """Of the files that train, the same in a checkout and in a wheel."""
     digest = hashlib.sha256()
     for folder in (*(SOURCE / "oddl" / name for name in TRAINING_CODE), Path(*baselines.__path__)):
-        for file in sorted(folder.rglob("*.py")):
+        for file in sorted(path for kind in ("py", "[ch]") for path in folder.rglob(f"*.{kind}")):
             digest.update(file.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]
 

@@ -18,8 +18,9 @@ from oddl.results.records import Record
 from oddl.streams import Stream
 from oddl.training import evaluation
 from oddl.training.checkpoints import Checkpoints
-from oddl.training.environment import explaining_device_errors, reproducibly
+from oddl.training.environment import UNRECORDED, describe, explaining_device_errors, reproducibly
 from oddl.training.inputs import stream_of
+from oddl.training.portability import is_portable
 from oddl.training.runs import Run
 from oddl.training.summary import Tally, summarise
 
@@ -50,6 +51,10 @@ class Training(Stateful):
         self.tally = Tally(data_notes=notes)
 
     def complete(self, checkpoints: Checkpoints, progress: Callable[[int, int], None]) -> Record:
+        here = describe(self.device, self.learner.precision, is_portable(self.run, self.device))
+        if self.learner.samples_seen and not self.tally.environments:
+            self.tally.note_environment(UNRECORDED)
+        self.tally.note_environment(here)
         try:
             predictor = self._learn_stream(checkpoints, progress)
         except Exception:
@@ -60,7 +65,7 @@ class Training(Stateful):
         if predictor is not None:
             self._score_final(predictor)
         self.tally.count_cpu()
-        return summarise(self.run, self.stream, self.tally, predictor or self.learner, self.device)
+        return summarise(self.run, self.stream, self.tally, predictor or self.learner)
 
     def _learn_stream(
         self, checkpoints: Checkpoints, progress: Callable[[int, int], None]

@@ -15,7 +15,6 @@ from oddl.learning.memory import Memory
 from oddl.learning.optim import Optimizer
 from oddl.results import metrics, records
 from oddl.streams import Stream
-from oddl.training import environment
 from oddl.training.runs import Run
 
 TRACE_POINTS = 300
@@ -41,6 +40,19 @@ class Tally(Stateful):
         self.rows: list[list[float]] = []  # per task, at every evaluation
         self.on_classes_seen: list[float] = []  # at each point of `accuracy_on_seen`
         self.confusion: list[tuple[int, int, int]] = []
+        self.environments: list[dict[str, Any]] = []
+
+    def note_environment(self, here: records.Environment) -> None:
+        """At the start, and again on resuming."""
+        if (fields := here.model_dump(exclude_unset=True)) not in self.environments[-1:]:
+            self.environments.append(fields)
+
+    def environment(self) -> records.Environment:
+        *earlier, last = map(records.Environment.model_validate, self.environments)
+        if not earlier:
+            return last
+        portable = all(place.portable and not place.differences(last) for place in earlier)
+        return last.model_copy(update={"earlier": earlier, "portable": last.portable and portable})
 
     def count_cpu(self) -> None:
         now = time.process_time()
@@ -48,9 +60,7 @@ class Tally(Stateful):
         self.cpu_counted_until = now
 
 
-def summarise(
-    run: Run, stream: Stream, tally: Tally, learner: Learner[Any], device: torch.device
-) -> records.Record:
+def summarise(run: Run, stream: Stream, tally: Tally, learner: Learner[Any]) -> records.Record:
     rows = tally.task_accuracies
     has_every_row = tally.accuracy is not None and len(rows) == len(stream.task_ends)
     components = learner.traces.get("components")
@@ -85,7 +95,7 @@ def summarise(
         traces={name: thin(points) for name, points in sorted(traces.items())},
         data=run.data,
         data_notes=tally.data_notes,
-        environment=environment.describe(device, learner.precision),
+        environment=tally.environment(),
         class_arrivals=_class_arrivals(stream),
         thinned=sorted(name for name, points in traces.items() if len(points) > TRACE_POINTS),
         **_anytime_scores(tally),

@@ -5,4 +5,4 @@ Methods reach them through `optim` and `nets`. docs/performance.md says what eac
 
 # Raise this when a fast path rounds differently. Stored runs stay current, and `oddl verify`
 # then holds them to its tolerance and not to equality.
-ARITHMETIC_VERSION = 1
+ARITHMETIC_VERSION = 2

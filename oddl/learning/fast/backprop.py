@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 import torch
 from torch import Tensor, nn
 
+from oddl.learning.kernels.products import affine
 from oddl.learning.nets import MLP, VAE, Classifier
 from oddl.learning.nets.vae import SIGMOID_SLOPE
 
@@ -62,9 +63,9 @@ def elbo_factors(vae: VAE, x: Tensor, noise: Tensor) -> Iterator[Factors]:
 def _forward(layers: list[Layer], x: Tensor) -> list[Tensor]:
     values = [x.flatten(1)]
     for weight, bias in layers[:-1]:
-        values.append(torch.addmm(bias, values[-1], weight).relu_())
+        values.append(affine(values[-1], weight, bias).relu_())
     weight, bias = layers[-1]
-    return [*values, torch.addmm(bias, values[-1], weight)]
+    return [*values, affine(values[-1], weight, bias)]
 
 
 def _backward(
@@ -74,7 +75,7 @@ def _backward(
         weight, at_outputs = layers[depth][0], errors
         # The errors pass through the weights before the caller may change those.
         if depth or to_input:
-            errors = errors.mm(weight.T)
+            errors = affine(errors, weight.T)
         if depth:
             errors = relu_backward(errors, inputs[depth], 0)
         if weight.requires_grad:

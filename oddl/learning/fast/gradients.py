@@ -1,4 +1,4 @@
-"""Angles between the gradients of small groups of samples."""
+"""Gradients that no optimiser takes: of the pixels, and of small groups of samples."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +7,24 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from oddl.learning.fast.backprop import Layer, cross_entropy_factors, dense_layers
+from oddl.learning.kernels.products import affine
 from oddl.learning.nets import evaluating
 
 Groups = Sequence[tuple[Tensor, Tensor]]
 TINY = 1e-30
+
+
+def pixel_gradient(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
+    """Of the mean cross-entropy. The weights are frozen meanwhile, which spares their gradients."""
+    trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
+    x = x.detach().requires_grad_()
+    try:
+        for parameter in trained:
+            parameter.requires_grad = False
+        return torch.autograd.grad(F.cross_entropy(net(x), y), x)[0]
+    finally:
+        for parameter in trained:
+            parameter.requires_grad = True
 
 
 def gradient_cosines(net: nn.Module, rows: Groups, columns: Groups) -> Tensor:
@@ -30,16 +44,18 @@ class References:
             products = _products_from_factors(self.layers, [*rows, *self.groups])
             norms = products.diagonal().clamp(min=TINY).sqrt()
             return (products / norms[:, None] / norms)[: len(rows), len(rows) :].clamp(-1, 1)
-        own = (_direction(self.net, x, y) for x, y in rows)
-        cosines = [torch.stack([row @ other for other in self._directions()]) for row in own]
+        with evaluating(self.net):
+            own = (_direction(self.net, x, y) for x, y in rows)
+            cosines = [torch.stack([row @ other for other in self._directions()]) for row in own]
         return torch.stack(cosines).clamp(-1, 1)
 
     def any_agrees(self, x: Tensor, y: Tensor) -> bool:
         """Whether any cosine is zero or more. Mostly the first or the second is."""
         if self.layers:
             return bool(self.cosines([(x, y)]).max() >= 0)
-        own = _direction(self.net, x, y)
-        return any(own @ other >= 0 for other in self._directions())
+        with evaluating(self.net):
+            own = _direction(self.net, x, y)
+            return any(own @ other >= 0 for other in self._directions())
 
     def _directions(self) -> Iterator[Tensor]:
         for index, group in enumerate(self.groups):
@@ -50,8 +66,7 @@ class References:
 
 def _direction(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
     """The gradient at unit length. Convolutions' stay channels-last, which spares reordering."""
-    with evaluating(net):
-        loss = F.cross_entropy(net(x), y, reduction="sum")
+    loss = F.cross_entropy(net(x), y, reduction="sum")
     trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
     parts = torch.autograd.grad(loss, trained, materialize_grads=True)
     gradient = torch.cat([(g.permute(0, 2, 3, 1) if g.ndim == 4 else g).flatten() for g in parts])
@@ -64,7 +79,7 @@ def _products_from_factors(layers: list[Layer], groups: Groups) -> Tensor:
     x, y = (torch.cat(column) for column in zip(*groups, strict=True))
     products = x.new_zeros(len(y), len(y))
     for _, inputs, errors in cross_entropy_factors(layers, x, y, 1.0):
-        products += (inputs @ inputs.T + 1) * (errors @ errors.T)  # the 1 is the bias
+        products += (affine(inputs, inputs.T) + 1) * affine(errors, errors.T)  # 1 is the bias
     sizes = torch.tensor([len(labels) for _, labels in groups])
     membership = torch.eye(len(groups)).repeat_interleave(sizes, dim=1).to(x)
     return membership @ products @ membership.T

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from oddl.base.code import own_function
 from oddl.base.errors import UserError
-from oddl.learning.kernels.products import onednn_is_faster
 from oddl.learning.nets.mlp import MLP, Dense
 from oddl.learning.nets.resnet import ResNet18
 from oddl.learning.nets.scripts import ScriptResNet
@@ -35,7 +34,7 @@ class Classifier(nn.Module):
         self.body: nn.Module
         if network == "mlp":
             self.body = MLP([math.prod(shape), width, width, outputs], xavier)
-            self.chunk = 2048 if onednn_is_faster() else 512  # oneDNN reorders weights per call
+            self.chunk = 512
         else:
             self.body = _convolutional_or_own(network, shape, outputs)
             self.chunk = max(1, 32 * 32 * 32 // math.prod(shape[1:]))  # activations stay in cache
@@ -105,9 +104,16 @@ def _convolutional_or_own(network: str, shape: tuple[int, ...], outputs: int) ->
 
 @contextlib.contextmanager
 def evaluating(net: nn.Module) -> Iterator[None]:
-    was_training = net.training
+    """Afterwards each layer is in the mode that it was in."""
+    modes = {layer: layer.training for layer in net.modules()}
+    if not any(modes.values()):
+        yield
+        return
     net.eval()
     try:
         yield
     finally:
-        net.train(was_training)
+        net.train(modes[net])
+        for layer, training in modes.items():
+            if layer.training != training:
+                layer.train(training)

@@ -23,6 +23,11 @@ class Dense(nn.Module):
         return affine(x, self.weight, self.bias)
 
 
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return affine(x, self.weight.T, self.bias)
+
+
 class MLP(nn.Module):
     """Dense layers with ReLU between them, on the flattened input."""
 

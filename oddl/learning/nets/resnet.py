@@ -1,11 +1,16 @@
 """ResNet-18 for small images, as GEM introduced it to continual learning."""
 
 import math
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from oddl.learning.kernels import compiled
 from oddl.learning.kernels.convolution import Convolution
+from oddl.learning.kernels.residual import INPUT, NONE, Unit, through_units
+from oddl.learning.nets.mlp import Linear
 
 
 class BatchNorm(nn.BatchNorm2d):
@@ -18,7 +23,8 @@ class BatchNorm(nn.BatchNorm2d):
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(Convolution(inputs, outputs, kernel, stride), BatchNorm(outputs))
+    convolution = Convolution(inputs, outputs, kernel, stride)
+    return nn.Sequential(convolution.to(memory_format=torch.channels_last), BatchNorm(outputs))
 
 
 class Block(nn.Module):
@@ -46,8 +52,50 @@ class ResNet18(nn.Module):
         sides = [math.ceil(side / 8) for side in shape[1:]]
         self.pool = [min(4, side) for side in sides]
         cells = math.prod(side // pool for side, pool in zip(sides, self.pool, strict=True))
-        self.head = nn.Linear(inputs * cells, outputs)
+        self.head = Linear(inputs * cells, outputs)
+        self.as_built = _structure(self.stem, self.blocks)
 
     def forward(self, x: Tensor) -> Tensor:
-        maps = self.blocks(self.stem(x).relu_())
+        maps = self._compiled_maps(x)
+        if maps is None:
+            maps = self.blocks(self.stem(x).relu_())
         return self.head(F.avg_pool2d(maps, self.pool).flatten(1))
+
+    def _compiled_maps(self, x: Tensor) -> Tensor | None:
+        """None where the library does not apply, or a layer has been hooked or replaced."""
+        if not (compiled.applies(x) and x.ndim == 4):
+            return None
+        if _structure(self.stem, self.blocks) != self.as_built:
+            return None
+        units: list[Unit] = []
+        parameters: list[Tensor] = []
+
+        def add(layers: Any, source: int, skip: int = NONE, relu: bool = True) -> int:
+            convolution, norm = layers
+            running = norm.running_mean, norm.running_var
+            units.append(Unit(source, skip, relu, convolution.stride[0], norm.training, *running))
+            parameters.extend((convolution.weight, norm.weight, norm.bias))
+            return len(units) - 1
+
+        last = add(self.stem, INPUT)
+        for block in self.blocks:
+            first, skip = add(block.first, last), last
+            if not isinstance(block.shortcut, nn.Identity):
+                skip = add(block.shortcut, last, relu=False)
+            last = add(block.second, first, skip)
+        return through_units(x, units, parameters) if compiled.applies(*parameters) else None
+
+
+def _structure(*modules: nn.Module) -> list[Any]:
+    """Each layer's class, whether it is hooked or patched, and the shapes of its weights."""
+    return [
+        (
+            type(module),
+            bool(module._forward_hooks or module._forward_pre_hooks),
+            bool(module._backward_hooks or module._backward_pre_hooks),
+            "forward" in vars(module),
+            [getattr(weight, "shape", None) for weight in module._parameters.values()],
+            _structure(*module._modules.values()),
+        )
+        for module in modules
+    ]
