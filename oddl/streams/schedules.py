@@ -22,10 +22,10 @@ def si_blurry(
 ) -> Schedule:
     """Moon et al. 2023. Tasks get random numbers of classes, and the blurry ones leak.
 
-    Unlike theirs it drops no class: the blurry ones need not be a multiple of the tasks.
+    Unlike theirs it rounds neither kind of class down to a multiple of the tasks.
     """
     order, tasks = torch.tensor(list(by_class)), settings.tasks
-    count = len(order) * settings.disjoint_percent // 100 // tasks * tasks
+    count = _disjoint_classes(settings, len(order))
 
     def cuts(total: int) -> list[int]:
         return sorted(torch.randint(max(total, 1), (tasks - 1,), generator=random).tolist())
@@ -48,6 +48,18 @@ def si_blurry(
     ]
     classes = [torch.cat(pair) for pair in zip(disjoint, blurry, strict=True)]
     return _without_empty_tasks(Schedule(rows, classes), settings.batch_size)
+
+
+def _disjoint_classes(settings: StreamSettings, classes: int) -> int:
+    """The nearest whole number; of two, the lower."""
+    return (classes * settings.disjoint_percent + 49) // 100
+
+
+def naming_values(settings: StreamSettings, classes: int) -> dict[str, int]:
+    """Enters a run's name where records may hold a stream with Moon et al.'s rounding."""
+    count = _disjoint_classes(settings, classes)
+    theirs = classes * settings.disjoint_percent // 100 // settings.tasks * settings.tasks
+    return {"disjoint_classes": count} if settings.stream == "si-blurry" and count != theirs else {}
 
 
 def gaussian(

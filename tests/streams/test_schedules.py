@@ -8,6 +8,7 @@ import torch
 from oddl.base.errors import UserError
 from oddl.data import Dataset, Split
 from oddl.streams import build_stream
+from oddl.streams.schedules import naming_values
 from oddl.training.runs import define_run
 
 PER_CLASS = 203
@@ -62,6 +63,26 @@ def test_si_blurry_is_blurry_and_its_tasks_differ_in_size():
     assert len(set(map(len, built.task_classes))) > 1
     sharp = stream(1, stream="si-blurry", blurry_percent=0)
     assert sum(len(y.unique()) for y in by_task(sharp)) == 10
+
+
+@pytest.mark.parametrize(
+    ("percent", "tasks", "disjoint"), [(90, 5, 9), (30, 5, 3), (50, 4, 5), (100, 3, 10), (18, 5, 2)]
+)
+def test_si_blurry_has_the_share_of_disjoint_classes_that_was_asked_for(percent, tasks, disjoint):
+    settings = {"disjoint_percent": percent, "blurry_percent": 100, "tasks": tasks, "batch_size": 1}
+    counts = []
+    for seed in range(20):
+        present = [y.unique() for y in by_task(stream(seed, stream="si-blurry", **settings))]
+        counts.append(int((torch.cat(present).bincount() == 1).sum()))
+    assert min(counts) == disjoint  # a blurry class can stay in one task by chance
+
+
+def test_only_a_si_blurry_stream_that_their_rounding_would_change_adds_to_a_runs_name():
+    def added(**settings):
+        return naming_values(define_run("finetune", "split-mnist", 0, settings).stream, 10)
+
+    assert added(tasks=4) == added(stream="si-blurry") == {}
+    assert added(stream="si-blurry", tasks=4) == {"disjoint_classes": 5}
 
 
 def test_each_gaussian_class_comes_and_goes_around_its_peak():
