@@ -22,7 +22,7 @@ from oddl.base.locks import locked
 from oddl.data.dataset import Dataset, Split, joint_fingerprint
 from oddl.data.npz import read_member
 
-_REVISION = 2  # raise it when a reader starts to give other pixels, labels or notes
+_REVISION = 3  # raise it when a reader starts to give other pixels, labels or notes
 
 
 def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:

@@ -10,7 +10,7 @@ from oddl.data import mnist
 from oddl.data.dataset import Dataset, Labelled
 from oddl.data.disk import files_under, subfolders
 from oddl.data.labels import assemble, listed, number_classes
-from oddl.data.layouts import LAYOUT, find_parts, name_of
+from oddl.data.layouts import LAYOUT, find_parts, name_of, pool_domains
 
 
 def read_folder(root: Path, image_size: int | None = None) -> Dataset:
@@ -19,14 +19,15 @@ def read_folder(root: Path, image_size: int | None = None) -> Dataset:
     from oddl.data.images import common_shape, decode_noting_depth  # needs Pillow
 
     folders, notes = find_parts(root)
+    parents, domain_notes = pool_domains(folders)
     files: list[Path] = []
     names = []
-    for folder in folders:
-        by_class = images_by_class(folder)
-        files += [file for members in by_class.values() for file in members]
-        names.append([name for name, members in by_class.items() for _ in members])
+    for part in parents:
+        by_class = [item for parent in part for item in images_by_class(parent).items()]
+        files += [file for _, members in by_class for file in members]
+        names.append([name for name, members in by_class for _ in members])
     classes, labels = number_classes(root, names)
-    notes += _skipped(folders, set(files), set(classes))
+    notes += domain_notes + _skipped(folders, set(files))
 
     shape, shape_notes = common_shape(root, files, image_size)
     pixels, depth_notes = decode_noting_depth(root, files, shape)
@@ -53,9 +54,11 @@ def refuse_parquet(folder: Path) -> None:
         raise UserError(f"{file} is a parquet table, which is not read. {LAYOUT}")
 
 
-def _skipped(folders: list[Path], used: set[Path], classes: set[str]) -> list[str]:
+def _skipped(folders: list[Path], used: set[Path]) -> list[str]:
     notes = []
-    if empty := {name_of(inner) for folder in folders for inner in subfolders(folder)} - classes:
+    inside = [inner for folder in folders for inner in subfolders(folder)]
+    filled = {name_of(inner) for inner in inside if not used.isdisjoint(files_under(inner))}
+    if empty := set(map(name_of, inside)) - filled:
         notes.append(f"folders left out, having no images: {listed(empty)}")
     if others := [file for folder in folders for file in files_under(folder) if file not in used]:
         kinds = Counter(file.suffix.lower() or "no suffix" for file in others).most_common(5)

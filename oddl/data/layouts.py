@@ -9,6 +9,8 @@ from oddl.base.errors import UserError
 from oddl.data.disk import files_under, subfolders
 
 LAYOUT = "Arrange the images as train/CLASS/… and test/CLASS/…, or as CLASS/… alone."
+UNCLEAR = f"They could be domains, tasks or splits as well as classes. {LAYOUT}"
+_DOMAIN_WORDS = {"domain", "task"}
 _TRAIN_WORDS = {"train", "training", "trainset", "trainingset", "trainval"}
 _TEST_WORDS = (  # in order of preference
     {"test", "testing", "testset"},
@@ -32,8 +34,29 @@ def find_parts(root: Path) -> tuple[list[Path], list[str]]:
         raise UserError(f"{root} has {labelled[0].name}/ but no classes under train/. {LAYOUT}")
     if len(inside) == 1 and not inside[0].is_symlink() and subfolders(inside[0]):
         return find_parts(inside[0])  # the wrapper that unpacking an archive leaves
-    _refuse_repeated_classes(root, inside)
+    if doubt := _sign_of_domains(inside):
+        raise UserError(f"In {root}, {doubt}. {UNCLEAR}")
     return [root], []
+
+
+def pool_domains(parts: list[Path]) -> tuple[list[list[Path]], list[str]]:
+    """For each part the folders that hold its class folders: itself, or its domains.
+
+    DOMAIN/CLASS and CLASS/SUBFOLDER look alike, so only a part with plain classes can decide.
+    """
+    plain = [_image_folders(part) for part in parts if _has_plain_classes(part)]
+    parents, notes = [], []
+    for part in parts:
+        doubt = None if _has_plain_classes(part) else _sign_of_domains(subfolders(part))
+        if doubt and not plain:
+            raise UserError(f"In {part}, {doubt}. {UNCLEAR}")
+        if doubt and not plain[0] & _image_folders(part):
+            domains = [domain for domain in subfolders(part) if _image_folders(domain)]
+            parents.append(list(map(_unwrapped, domains)))
+            notes.append(f"domains in {name_of(part)}/ pooled: {_names(domains)}")
+        else:
+            parents.append([part])
+    return parents, notes
 
 
 def name_of(folder: Path) -> str:
@@ -62,19 +85,36 @@ def _train_and_test(
     return list(map(_unwrapped, chosen)), notes
 
 
-def _refuse_repeated_classes(root: Path, inside: list[Path]) -> None:
-    """Folders that hold folders of the same names are splits or domains as likely as classes."""
+def _sign_of_domains(folders: list[Path]) -> str | None:
+    """Why the classes may be a level further down: the names there repeat, or these say so."""
     seen: dict[frozenset[str], Path] = {}
-    for folder in inside:
-        names = frozenset(_classes(_unwrapped(folder)))
+    for folder in folders:
+        names = frozenset(_image_folders(_unwrapped(folder)))
         for earlier_names, earlier in seen.items():
-            if len(names & earlier_names) > 1:
-                raise UserError(
-                    f"{_names([earlier, folder])} in {root} both hold folders such as "
-                    f"{min(names & earlier_names)}/, so its classes are unclear. {LAYOUT}"
-                )
+            if len(shared := names & earlier_names) > 1:
+                return f"{_names([earlier, folder])} both hold folders such as {min(shared)}/"
+            if len(names) > 1 and _DOMAIN_WORDS & _words(earlier) & _words(folder):
+                return f"{_names([earlier, folder])} hold folders such as {min(names)}/"
         if len(names) > 1:
             seen[names] = folder
+    return None
+
+
+def _has_plain_classes(part: Path) -> bool:
+    """Whether images lie directly in each of its folders that has any."""
+    from oddl.data.images import is_image  # needs Pillow
+
+    def is_plain(folder: Path) -> bool:
+        images = list(filter(is_image, files_under(folder)))
+        return not images or any(image.parent == folder for image in images)
+
+    return all(map(is_plain, subfolders(part)))
+
+
+def _image_folders(folder: Path) -> set[str]:
+    from oddl.data.images import is_image
+
+    return {name_of(each) for each in subfolders(folder) if any(map(is_image, files_under(each)))}
 
 
 def _unwrapped(folder: Path) -> Path:

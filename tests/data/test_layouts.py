@@ -1,5 +1,7 @@
 """Data as users have it: the same data as the clean layout, or a message that names the cause."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -33,6 +35,52 @@ def test_splits_under_other_names(root, folders):
 def test_splits_that_cannot_be_told_apart_are_refused(root, folders):
     message = refusal(write_all(root, folder_files(ARRAYS, folders=folders)))
     assert all(f"{folder}/" in message for folder in folders)
+
+
+def write_images(root, *patterns):
+    """Two images in each folder that a pattern such as train/a,b/cat,dog stands for."""
+    random = np.random.default_rng(0)
+    for pattern in patterns:
+        for parts in itertools.product(*(level.split(",") for level in pattern.split("/")), "01"):
+            pixels = random.integers(256, size=(8, 8), dtype=np.uint8)
+            write(root.joinpath(*parts).with_suffix(".png"), image_bytes(pixels))
+    return root
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ["train,test/art,photo/cat,dog"],
+        ["train/art,photo/cat,dog"],
+        ["train,val/art,photo/images/cat,dog"],
+        ["train,test/art/cat,dog,owl", "train,test/photo/cat,dog"],
+        ["train/art,photo/cat,dog", "test/art/cat", "test/photo/dog"],
+        ["train,test/task1/cat,dog", "train,test/task2/elk,owl"],
+    ],
+)
+def test_folders_that_may_be_domains_are_not_taken_for_classes(root, patterns):
+    assert "could be domains" in refusal(write_images(root, *patterns))
+
+
+@pytest.mark.parametrize(
+    ("patterns", "are_pooled"),
+    [
+        (["train/art,photo/cat,dog", "test/cat,dog"], True),
+        (["train/art,photo/cat,dog", "test/sketch/cat,dog"], True),
+        (["train/cat,dog/day,night", "test/cat,dog"], False),
+        (["train,test/cat/tabby,manx", "train,test/dog/pug,collie"], False),
+    ],
+)
+def test_classes_are_found_at_the_level_that_the_layout_shows(root, patterns, are_pooled):
+    data = load_dataset(write_images(root, *patterns))
+    assert (data.classes, len(data.train)) == (("cat", "dog"), 8)
+    assert data.notes == ("domains in train/ pooled: art/ and photo/",) * are_pooled
+
+
+def test_annotations_beside_each_classes_images_are_no_sign_of_domains(root):
+    write_images(root, "train,test/cat,dog/images")
+    write_all(root, {f"train/{name}/boxes/0.xml": b"<a/>" for name in ("cat", "dog")})
+    assert load_dataset(root).classes == ("cat", "dog")
 
 
 @pytest.mark.parametrize("unlabelled", ["test/0.png", "test/unknown/0.png"])
