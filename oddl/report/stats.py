@@ -1,5 +1,6 @@
 """Means, spreads and 95% intervals over seeds."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -79,13 +80,17 @@ def holm(p_values: Sequence[float], level: float = 0.05) -> list[bool]:
 
 
 def best_and_its_equals(samples: Mapping[Key, Sample], sign: int = 1) -> set[Key]:
-    """The best mean, and each that Welch's test with Holm's correction cannot tell from it."""
-    best = max(samples, key=lambda key: sign * samples[key].mean)
-    gaps = {key: sample.mean - samples[best].mean for key, sample in samples.items()}
+    """The best mean, and each that Welch's test with Holm's correction cannot tell from it.
+
+    The data choose the best, so any pair might have been compared: the correction is over all.
+    """
+    best = max(sign * sample.mean for sample in samples.values())
+    leaders = {key for key, sample in samples.items() if sign * sample.mean == best}
     p_values = {
-        key: interval.p_value(gaps[key])
-        for key, sample in samples.items()
-        if key != best and (interval := welch_interval(sample, samples[best]))
+        (first, second): interval.p_value(a.mean - b.mean)
+        for (first, a), (second, b) in itertools.combinations(samples.items(), 2)
+        if (interval := welch_interval(a, b))
     }
     told_apart = zip(p_values, holm(list(p_values.values())), strict=True)
-    return {key for key in gaps if not gaps[key]} | {key for key, apart in told_apart if not apart}
+    equals = (pair for pair, apart in told_apart if not apart and leaders.intersection(pair))
+    return leaders.union(*equals)

@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 from scipy import stats
 
 from oddl.report.claims.detection import Detection, detect, detect_by_clock
-from oddl.report.stats import Sample, mean_interval, welch_interval
+from oddl.report.stats import Sample, best_and_its_equals, mean_interval, welch_interval
 from oddl.report.wording import duration, magnitude, number
 
 ENDS = [1000, 2000, 3000, 4000, 5000]
@@ -34,6 +35,19 @@ def test_constant_samples_give_a_point():
 def test_two_seeds_give_no_interval():
     assert mean_interval(Sample([1, 2])) is None
     assert welch_interval(Sample([1, 2, 3]), Sample([1, 2])) is None
+
+
+@pytest.mark.parametrize(("rows", "seeds", "tables"), [(3, 5, 2000), (6, 5, 1000), (10, 10, 400)])
+def test_equal_rows_lose_their_bold_in_at_most_5_per_cent_of_tables(rows, seeds, tables):
+    draws = np.random.default_rng(0).normal(size=(tables, rows, seeds))
+    bold = [len(best_and_its_equals(dict(enumerate(map(Sample, table))))) for table in draws]
+    assert 0.01 < np.mean(np.array(bold) < rows) <= 0.05
+
+
+def test_a_row_far_behind_is_not_bold():
+    for table in np.random.default_rng(0).normal(size=(50, 6, 5)):
+        table[0] -= 8
+        assert 0 not in best_and_its_equals(dict(enumerate(map(Sample, table))))
 
 
 def test_detection_by_hand():
