@@ -1,10 +1,11 @@
-"""The settings that a user's experiment fixes, which a benchmark's name would otherwise hide."""
+"""The settings that an experiment fixes or tunes, which a benchmark's name would otherwise hide."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs
-from oddl.report.wording import listed, setting_text
+from oddl.report.runs import Runs, group_by
+from oddl.report.wording import listed, setting_name, setting_text
 
 SHOWN_ELSEWHERE_OR_HARMLESS = ("protocol", "score_on", "evaluate", "checkpoint_seconds")
 
@@ -25,10 +26,37 @@ def given_note(topic: ExperimentResults) -> list[str]:
     return [f"In place of the protocol's and methods' settings: {'; '.join(parts)}."] * bool(parts)
 
 
+def tuning_note(cells: list[Runs]) -> list[str]:
+    tuned = group_by((runs for runs in cells if runs.cell.tuned), tuned_text)
+    chosen = [tuned_text(group[0], f" for {_named(group, cells)}") for group in tuned.values()]
+    return [f"Chosen on validation data: {'; '.join(chosen)}."] * bool(chosen)
+
+
+def tuned_text(runs: Runs, scope: str = "") -> str:
+    values = listed(setting_text(*item) for item in runs.cell.tuned.items())
+    edges = runs.cell.tuned_at_the_edge
+    return values + scope + f" ({edge_text(edges)})" * bool(edges)
+
+
+def edge_text(keys: Iterable[str]) -> str:
+    return f"{listed(map(setting_name, keys), ' and ')} at the edge of its grid"
+
+
 def _scope(cells: list[Runs], everything: list[Runs]) -> str:
-    if len(cells) == len(everything):
-        return ""
-    others = {runs.label for runs in everything if runs not in cells}
-    return " for " + listed(
-        runs.label + f" on {runs.cell.benchmark_label}" * (runs.label in others) for runs in cells
-    )
+    return "" if len(cells) == len(everything) else f" for {_named(cells, everything)}"
+
+
+def _named(cells: list[Runs], everything: list[Runs]) -> str:
+    """Each by as little as tells it from the rest."""
+    others = [runs for runs in everything if runs not in cells]
+
+    def name(runs: Runs) -> str:
+        alike = [other for other in others if other.label == runs.label]
+        text = runs.label
+        if any(other.cell.benchmark == runs.cell.benchmark for other in alike):
+            swept = listed(setting_text(*item) for item in runs.cell.swept.items())
+            text += f" at {swept}" * bool(swept)
+        elsewhere = any(other.cell.benchmark != runs.cell.benchmark for other in alike)
+        return text + f" on {runs.cell.benchmark_label}" * elsewhere
+
+    return listed(map(name, cells))

@@ -17,6 +17,11 @@ CONDITIONS = (
     *("dataset", "score_on", "memory", "batch_size", "tasks", "samples_per_task", "fuzzy"),
     *("stream", "class_order", "task_sizes", "disjoint_percent", "blurry_percent"),
 )
+MARKS = {
+    "†": "uses task boundaries",
+    "‡": "uses a pretrained encoder, and is ranked only with others that do",
+}
+CLOSED_FORM = ("slda", "randumb")  # they train no network that could amplify rounding
 
 
 @dataclass(eq=False)
@@ -45,8 +50,8 @@ class Runs:
 
     @property
     def mixtures(self) -> list[str]:
-        """What differs among the places where its seeds were trained."""
-        places = [record.environment for record in self.finished]
+        """What differs among the places where its seeds were trained, if that matters."""
+        places = [run.environment for run in self.finished if run.method not in CLOSED_FORM]
         kinds = {"precisions": {p.precision for p in places}, "devices": {p.device for p in places}}
         return [f"mixed {kind}" for kind, found in kinds.items() if len(found) > 1]
 
@@ -85,6 +90,11 @@ class Runs:
         return ", ".join([self.label, *swept])
 
     @property
+    def marked_label(self) -> str:
+        swept = (setting_text(key, value) for key, value in self.cell.swept.items())
+        return ", ".join([self.label + self.marks, *swept])
+
+    @property
     def accuracy(self) -> Sample:
         return self.sample(lambda record: record.accuracy)
 
@@ -118,3 +128,8 @@ def by_benchmark(cells: Iterable[Runs]) -> list[tuple[str, list[Runs]]]:
     """Each benchmark's label and cells. Two data sets may share a label, so this is no dict."""
     groups = group_by(cells, lambda runs: runs.cell.benchmark)
     return [(group[0].cell.benchmark_label, group) for group in groups.values()]
+
+
+def legend_of_marks(cells: list[Runs]) -> list[str]:
+    used = "".join(runs.marks for runs in cells)
+    return [f"{mark} {meaning}." for mark, meaning in MARKS.items() if mark in used]

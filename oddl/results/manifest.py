@@ -37,7 +37,9 @@ class Cell(BaseModel):
     optional: bool = False  # too costly for `all`; shown with its estimated cost
     unavailable: str | None = None  # why missing seeds cannot be trained here
     pretrained: bool = False
-    tuned: dict[str, Any] = {}  # the values that won the grid's tuning experiment
+    tuned_by: str | None = None  # the grid's tuning experiment
+    tuned: dict[str, Any] = {}  # the values that won it
+    tuned_at_the_edge: list[str] = []  # those of which it tried no lower one, or no higher
     quoted: tuple[float, float] | None = None  # another paper's mean and standard deviation
     slots: list[SeedFiles] = []
 

@@ -4,36 +4,33 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from oddl.report.figures.sheet import Sheet, seeds_text
-from oddl.report.figures.style import LINE_STYLES
-from oddl.report.runs import by_benchmark, group_by
+from oddl.report.runs import CONDITIONS, by_benchmark, group_by
+from oddl.report.wording import listed, setting_text
 
 
 def curve(sheet: Sheet) -> None:
     cells = sheet.keep(lambda runs: runs.finished)
     if not cells:
         return
-    rows = by_benchmark(cells)
+    rows, looks = by_benchmark(cells), sheet.looks()
     for axes, (benchmark, group) in zip(sheet.panels(len(rows), 2, 2.5), rows, strict=True):
         for runs in group:
             traces = [np.array(record.traces["accuracy_on_seen"]).T for record in runs.finished]
             grid = traces[0][0]  # a stream's length, and so its evaluations, can differ by seed
             values = np.array([np.interp(grid, *trace) for trace in traces])
-            mean, shade = values.mean(axis=0), sheet.colour(runs.cell.method)
-            alike = dict.fromkeys(r.full_label for r in cells if r.cell.method == runs.cell.method)
-            style = LINE_STYLES[list(alike).index(runs.full_label) % len(LINE_STYLES)]
-            axes.plot(grid, mean, color=shade, linestyle=style, marker="o" * (len(grid) < 8))
+            mean, look = values.mean(axis=0), looks[sheet.name(runs)]
+            shade = look["color"]
+            axes.plot(grid, mean, marker="o" * (len(grid) < 8), **look)
             if len(values) > 1:
                 spread = values.std(axis=0, ddof=1)
                 axes.fill_between(grid, mean - spread, mean + spread, color=shade, alpha=0.15, lw=0)
-            sheet.key(runs.full_label + runs.marks, color=shade, linestyle=style)
+            sheet.key(sheet.name(runs), **look)
         axes.set(title=benchmark, xlabel="Samples seen", ylabel="Accuracy on tasks so far (%)")
         axes.set(xlim=(0, None), ylim=(0, 100))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.grid(axis="y")
     seeds = seeds_text(len(runs.finished) for runs in cells)
-    marks = " † uses task boundaries." * any(runs.uses_boundaries for runs in cells)
-    marks += " ‡ uses a pretrained encoder." * any(runs.cell.pretrained for runs in cells)
-    sheet.explain(f"Mean ± sample standard deviation over seeds ({seeds}).{marks}")
+    sheet.explain(f"Mean ± sample standard deviation over seeds ({seeds}).")
 
 
 def arrivals(sheet: Sheet) -> None:
@@ -48,7 +45,8 @@ def arrivals(sheet: Sheet) -> None:
         extent = (0, record.samples_seen, len(counts) - 0.5, -0.5)
         axes.imshow(shares**0.5, cmap="Greys", aspect="auto", extent=extent, interpolation="none")
         name = runs.cell.variant or record.settings.get("stream", "tasks")
-        title = f"{runs.cell.benchmark_label}: {name}, seed {record.seed}"
+        swept = [setting_text(*item) for item in runs.cell.swept.items() if item[0] in CONDITIONS]
+        title = f"{runs.cell.benchmark_label}: {listed([name, *swept])}, seed {record.seed}"
         axes.set(title=title, xlabel="Samples seen", ylabel="Class")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_major_locator(MaxNLocator(4))

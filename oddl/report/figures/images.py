@@ -51,7 +51,7 @@ def _first_seeds(sheet: Sheet) -> list[tuple[str, Images]]:
     grids = []
     for runs in sheet.keep(lambda runs: runs.probed(Images)):
         record, images = runs.probed(Images)[0]
-        title = f"{runs.full_label} on {runs.cell.benchmark_label}, seed {record.seed}"
+        title = f"{sheet.name(runs)} on {runs.cell.benchmark_label}, seed {record.seed}"
         grids.append((title, images))
     return grids
 

@@ -73,7 +73,7 @@ def _panel(sheet: Sheet, axes: Axes, group: list[Comparison]) -> None:
         _point(sheet, axes, row, found)
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=1.5)
     axes.use_sticky_edges = False
-    axes.set_yticks(range(len(group)), [found.runs.label for found in group], size=7)
+    axes.set_yticks(range(len(group)), [found.runs.marked_label for found in group], size=7)
     axes.set(ylim=(len(group) - 0.4, -0.6), title=group[0].runs.cell.benchmark_label)
     axes.set_xlabel("Measured − published (points)")
     axes.tick_params(axis="y", length=0)

@@ -29,7 +29,8 @@ def routers(sheet: Sheet) -> None:
             axes.axvline(value.mean, color=INK, linewidth=0.8, linestyle="--")
             sheet.key("published accuracy", color=INK, linewidth=0.8, linestyle="--")
         axes.set_yticks(range(len(ROUTERS)), list(ROUTERS.values()))
-        title = f"{runs.label} on {runs.cell.benchmark_label} (n = {len(runs.probed(Routers))})"
+        count = len(runs.probed(Routers))
+        title = f"{sheet.name(runs)} on {runs.cell.benchmark_label} (n = {count})"
         axes.set(xlim=(0, 100), ylim=(len(ROUTERS) - 0.5, -0.5), xlabel="Per cent", title=title)
         axes.grid(axis="y")
     sheet.explain("The classifiers and memories stay; only the router changes. Means over n seeds.")

@@ -16,11 +16,19 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from oddl.base.files import write_atomically
-from oddl.report.figures.style import ALERT, GREY, INK, distinct_colours, fonts_for, theme
-from oddl.report.given import given_note
+from oddl.report.figures.style import (
+    ALERT,
+    GREY,
+    INK,
+    LINE_STYLES,
+    distinct_colours,
+    fonts_for,
+    theme,
+)
+from oddl.report.given import given_note, tuning_note
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs, by_benchmark
-from oddl.report.wording import NOT_RUN, corrupt_note, listed
+from oddl.report.runs import Runs, by_benchmark, group_by, legend_of_marks
+from oddl.report.wording import NOT_RUN, corrupt_note, listed, setting_text
 
 WIDTH = 6.75  # inches: the text width of a two-column page
 LINE = 0.135  # inches per line of small print
@@ -37,6 +45,30 @@ class Sheet:
 
     def colour(self, method: str) -> str:
         return distinct_colours(runs.cell.method for runs in self.topic.cells)[method]
+
+    def name(self, runs: Runs, axis: str | None = None) -> str:
+        """With its marks, and all that tells it from the figure's other cells except the axis."""
+        cell = runs.cell
+        alike = [r for r in self.topic.cells if r.cell.benchmark == cell.benchmark]
+        parts = [setting_text(key, value) for key, value in cell.swept.items() if key != axis]
+        if "protocol" not in (axis, *cell.swept) and len({r.cell.protocol for r in alike}) > 1:
+            parts.append(cell.protocol)
+        if runs.on_validation and not all(other.on_validation for other in alike):
+            parts.append("validation")
+        return ", ".join([runs.label + runs.marks, *parts])
+
+    def looks(self, axis: str | None = None) -> dict[str, dict[str, Any]]:
+        """A line for each name: its method's colour, and another once the styles are used up."""
+        methods = {self.name(runs, axis): runs.cell.method for runs in self.topic.cells}
+        shades, styles = {}, {}
+        for method, names in group_by(methods, methods.__getitem__).items():
+            for index, name in enumerate(names):
+                turn, style = divmod(index, len(LINE_STYLES))
+                shades[name], styles[name] = method + "+" * turn, LINE_STYLES[style]
+        colours = distinct_colours([*methods.values(), *shades.values()])
+        return {
+            name: {"color": colours[shades[name]], "linestyle": styles[name]} for name in methods
+        }
 
     def panels(self, count: int, columns: int, height: float, **options: Any) -> list[Axes]:
         """`count` panels in rows of at most `columns`, each row `height` inches high."""
@@ -77,7 +109,8 @@ class Sheet:
             state = "no finished run" if any(r.diverged for r in self.sources) else NOT_RUN
             axes.text(0.5, 0.5, f"{self.topic.title}: {state}", ha="center", size=10, color=GREY)
         banner = textwrap.wrap(self.topic.scale_note or "", 95)
-        notes = [*self.notes, *given_note(self.topic), *self._mishaps()]
+        notes = [*self.notes, *legend_of_marks([runs for runs in self.sources if runs.finished])]
+        notes += [*tuning_note(self.topic.cells), *given_note(self.topic), *self._mishaps()]
         small_print = textwrap.wrap(" ".join(notes), 116)
         columns = _legend_columns(self.legend)
         banner_height = 1.3 * LINE * len(banner) + (0.06 if banner else 0)
@@ -114,6 +147,12 @@ class Sheet:
             if runs.diverged
         ]
         notes = [f"Seeds that diverged, not drawn: {listed(diverged, '; ')}."] if diverged else []
+        if pooled := [runs for runs in self.sources if runs.mixtures]:
+            kinds = listed(kind for runs in pooled for kind in runs.mixtures)
+            names = (
+                f"{listed(r.label for r in group)} on {at}" for at, group in by_benchmark(pooled)
+            )
+            notes.append(f"Pooled from {kinds}: {'; '.join(names)}.")
         return notes + corrupt_note(
             name for runs in self.sources for name in (*runs.corrupt, *runs.corrupt_probes)
         )

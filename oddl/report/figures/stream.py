@@ -34,13 +34,15 @@ def shift(sheet: Sheet) -> None:
             axes.step(steps, counts.T, where="post", color=shade, linewidth=0.6, alpha=0.4)
         axes.step(steps, counts.mean(axis=0), where="post", color=shade, linewidth=1.6)
         step_axis(axes, first)
-        axes.set(ylabel="Components; task", title=_title(runs, len(records)))
+        axes.set(ylabel="Components; task", title=_title(sheet, runs, len(records)))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        sheet.key(f"{runs.label}: components", color=shade, linewidth=1.6)
+        sheet.key(f"{runs.label}{runs.marks}: components", color=shade, linewidth=1.6)
     sheet.key("true task", color=FAINT, linewidth=7, solid_capstyle="butt")
     sheet.explain(
         "Thick line: mean over n seeds; thin lines: single seeds. The count includes the "
-        "evaluator, so it starts at two. The learner is never told the task."
+        "evaluator, so it starts at two."
+        + " The learner is never told the task."
+        * (not any(r.uses_boundaries for r in cells))
     )
 
 
@@ -54,7 +56,7 @@ def discrepancy(sheet: Sheet) -> None:
             axes.plot(*_points(record, "min_discrepancy"), color="#B0B0B0", ms=1.5, **DOT)
         shade = sheet.colour(runs.cell.method)
         axes.plot(*_points(first, "min_discrepancy"), color=shade, ms=2.2, **DOT)
-        sheet.key(f"{runs.label}, seed {first.seed}", color=shade, **DOT)
+        sheet.key(f"{runs.label}{runs.marks}, seed {first.seed}", color=shade, **DOT)
         if others:
             sheet.key("other seeds", color="#B0B0B0", **DOT)
         axes.plot(*_points(first, "expansions"), **RING)
@@ -64,7 +66,7 @@ def discrepancy(sheet: Sheet) -> None:
             sheet.key("threshold λ", color=GREY, linewidth=0.8, linestyle="--")
         mark_boundaries(sheet, axes, first)
         step_axis(axes, first)
-        title = _title(runs, 1 + len(others), threshold=threshold)
+        title = _title(sheet, runs, 1 + len(others), threshold=threshold)
         axes.set(ylabel="Smallest discrepancy", title=title)
         axes.set_ylim(bottom=0)
     sheet.explain(
@@ -106,7 +108,9 @@ def _held(trace: list[tuple[int, float]], grid: np.ndarray) -> np.ndarray:
     return ys[np.maximum(np.searchsorted(xs, grid, side="right") - 1, 0)]
 
 
-def _title(runs: Runs, n: int, **settings: float | None) -> str:
+def _title(sheet: Sheet, runs: Runs, n: int, **settings: float | None) -> str:
     shown = {key: value for key, value in (settings | runs.cell.swept).items() if value is not None}
     parts = [runs.cell.benchmark_label, *(setting_text(key, value) for key, value in shown.items())]
+    if len({r.label for r in sheet.topic.cells if r.cell.method == runs.cell.method}) > 1:
+        parts.insert(1, runs.label)  # the legend's colour stands for the whole method
     return f"{', '.join(parts)} (n = {n})"

@@ -11,9 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from oddl.base.errors import UserError
 from oddl.report.figures.sheet import Sheet, seeds_text
-from oddl.report.figures.style import LINE_STYLES, marker
+from oddl.report.figures.style import LINE_STYLES as LINE_STYLES
+from oddl.report.figures.style import marker
 from oddl.report.runs import Runs, by_benchmark, group_by
 from oddl.report.stats import Sample
+from oddl.report.sweeps import is_number
 from oddl.report.wording import value_text
 
 AXIS_LABELS = {
@@ -23,6 +25,7 @@ AXIS_LABELS = {
     "lr": "Learning rate",
 }
 CHARACTERS_PER_AXIS = 42
+ROTATED_WIDTH = 2.1  # of a tick label, in characters
 MIN_ACCURACY_RANGE = 5  # points; a tighter axis would blow noise up into a trend
 
 
@@ -84,19 +87,9 @@ def _lines(sheet: Sheet, axes: Axes, cells: list[Runs], read: Callable[[Runs], S
     key = _swept_key(sheet)
     planned = [r for r in sheet.topic.cells if r.cell.benchmark == cells[0].cell.benchmark]
     position = _x_axis(axes, [_value(runs, key) for runs in planned])
-    names = _series_names(sheet.topic.cells)
-    for name, group in group_by(cells, names.__getitem__).items():
-        method = group[0].cell.method
-        same_colour = dict.fromkeys(
-            other
-            for runs, other in names.items()
-            if sheet.colour(runs.cell.method) == sheet.colour(method)
-        )
-        look: dict[str, Any] = {
-            "color": sheet.colour(method),
-            "marker": marker(method),
-            "linestyle": LINE_STYLES[list(same_colour).index(name) % len(LINE_STYLES)],
-        }
+    looks = sheet.looks(key)
+    for name, group in group_by(cells, lambda runs: sheet.name(runs, key)).items():
+        look = looks[name] | {"marker": marker(group[0].cell.method)}
         points = [(position(_value(runs, key)), y) for runs in group for y in read(runs).values]
         if not points:
             continue
@@ -109,32 +102,25 @@ def _lines(sheet: Sheet, axes: Axes, cells: list[Runs], read: Callable[[Runs], S
     axes.grid(axis="y")
 
 
-def _series_names(cells: list[Runs]) -> dict[Runs, str]:
-    """Runs under different protocols are different lines, unless the protocol is what varies."""
-    mixed = any(
-        len({runs.cell.protocol for runs in group if "protocol" not in runs.cell.swept}) > 1
-        for _, group in by_benchmark(cells)
-    )
-    return {runs: runs.label + (f", {runs.cell.protocol}" if mixed else "") for runs in cells}
-
-
 def _value(runs: Runs, key: str) -> Any:
     """A grid that does not sweep the setting still has a value for it."""
     return runs.cell.swept.get(key, runs.cell.settings.get(key))
 
 
 def _x_axis(axes: Axes, values: list[Any]) -> Callable[[Any], float]:
-    """Put a tick at each planned value, and return what places a value on the axis."""
-    numeric = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)
-    places: dict[str, float]
-    if numeric:
-        places = {value_text(value): value for value in sorted(values)}
+    """Put a labelled tick at each planned value, and return what places a value on the axis."""
+    places: dict[str, float] = {}
+    if all(map(is_number, values)):
+        values = sorted(values)
+        places = {value_text(value): value for value in values}
         if min(values) > 0 and max(values) >= 4 * min(values):
             axes.set_xscale("log")
             axes.minorticks_off()
-    else:
+    if not places or _is_crowded(axes, places, lambda text: ROTATED_WIDTH):
+        axes.set_xscale("linear")
         places = {text: index for index, text in enumerate(dict.fromkeys(map(value_text, values)))}
-    axes.set_xticks(list(places.values()), _uncrowded(axes, places) if numeric else list(places))
+    rotation = 90 * _is_crowded(axes, places, len)
+    axes.set_xticks(list(places.values()), list(places), rotation=rotation)
     # By the planned values, since a panel with one point has no range of its own.
     scale = axes.xaxis.get_transform()
     low, high = scale.transform(np.array([min(places.values()), max(places.values())], dtype=float))
@@ -143,14 +129,8 @@ def _x_axis(axes: Axes, values: list[Any]) -> Callable[[Any], float]:
     return lambda value: places[value_text(value)]
 
 
-def _uncrowded(axes: Axes, places: dict[str, float]) -> list[str]:
-    """The tick labels, blank where one would run into the one before."""
+def _is_crowded(axes: Axes, places: dict[str, float], width: Callable[[str], float]) -> bool:
+    """Whether a tick label, so many characters wide, would run into the next."""
     spots = axes.xaxis.get_transform().transform(np.array(list(places.values()), dtype=float))
-    character = np.ptp(spots) / CHARACTERS_PER_AXIS
-    labels, free_from = [], -np.inf
-    for text, spot in zip(places, spots, strict=True):
-        half = character * len(text) / 2
-        fits = spot - half >= free_from
-        labels.append(text if fits else "")
-        free_from = spot + half if fits else free_from
-    return labels
+    halves = np.array(list(map(width, places))) / 2 * np.ptp(spots) / CHARACTERS_PER_AXIS
+    return bool((np.diff(spots) < halves[:-1] + halves[1:]).any())

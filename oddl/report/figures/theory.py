@@ -31,14 +31,14 @@ def risk(sheet: Sheet) -> None:
     cells = sheet.keep(lambda runs: runs.probed(Risk))
     if not cells:
         return
-    rows = by_benchmark(cells)
+    rows, looks = by_benchmark(cells), sheet.looks()
     panels = iter(sheet.panels(3 * len(rows), 3, 2.3))
     for benchmark, group in rows:
         for field, title in RISKS.items():
             axes = next(panels)
             for runs in group:
-                _band(axes, _curves(runs, Risk), field, color=sheet.colour(runs.cell.method))
-                sheet.key(runs.full_label, color=sheet.colour(runs.cell.method))
+                _band(axes, _curves(runs, Risk), field, **looks[sheet.name(runs)])
+                sheet.key(sheet.name(runs), **looks[sheet.name(runs)])
             _frame(
                 sheet,
                 axes,
@@ -74,7 +74,7 @@ def bound(sheet: Sheet) -> None:
                 axes.plot(means.index, means[field], **look)
                 sheet.key(label, **look)
         _band(axes, curves, "risk", color=sheet.colour(runs.cell.method))
-        title = f"{runs.full_label} ({_seeds([runs], Bound)})"
+        title = f"{sheet.name(runs)} ({_seeds([runs], Bound)})"
         _frame(sheet, axes, runs, title, f"Risk on {runs.cell.benchmark_label}")
     # The panels share this axis, so its top is fixed only once all are drawn.
     panels[0].set_ylim(0, 1.05 * max(0.01, *(axes.dataLim.ymax for axes in panels)))
@@ -97,14 +97,14 @@ def diversity(sheet: Sheet) -> None:
         edges = np.arange(len(first.matrix) + 1) + 0.5
         mesh = axes.pcolormesh(edges, edges, first.matrix, cmap="cividis", vmin=0, vmax=1)
         axes.set(xlabel="Component", ylabel="Component", ylim=edges[[-1, 0]], aspect="equal")
-        axes.set_title(f"{runs.full_label}, seed {record.seed}")
+        axes.set_title(f"{sheet.name(runs)}, seed {record.seed}")
         axes.spines[:].set_visible(False)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
         _mean_discrepancies(summary, place, runs, sheet.colour(runs.cell.method))
     scale = maps[-1].inset_axes((1.05, 0, 0.05, 1))
     sheet.figure.colorbar(mesh, cax=scale, label="Discrepancy")
-    summary.set_xticks(range(len(cells)), [runs.full_label for runs in cells])
+    summary.set_xticks(range(len(cells)), list(map(sheet.name, cells)))
     summary.set(xlim=(-0.6, len(cells) - 0.4), ylim=(0, 1), ylabel="Mean over pairs")
     summary.set(title=f"All seeds ({_seeds(cells, Diversity)})", xlabel="Method", box_aspect=1)
     benchmarks = ", ".join(label for label, _ in by_benchmark(cells))

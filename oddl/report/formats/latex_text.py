@@ -2,6 +2,20 @@
 
 import unicodedata
 
+# TeX has no command for a Greek letter that looks like a Latin one.
+GREEK = {
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),
+    **{c: "\\" + unicodedata.name(c).split()[-1].lower() for c in "αβγδζηθικμνξπρστυχψω"},
+    **{c: "\\" + unicodedata.name(c).split()[-1].title() for c in "ΓΔΘΞΠΣΥΦΨΩ"},
+    "λ": r"\lambda",
+    "Λ": r"\Lambda",
+    "ε": r"\varepsilon",
+    "ϵ": r"\epsilon",
+    "φ": r"\varphi",
+    "ϕ": r"\phi",
+    "ς": r"\varsigma",
+    "µ": r"\mu",  # the micro sign of keyboards
+}
 SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -21,8 +35,7 @@ SYMBOLS = {
     "—": "---",
     "†": r"$^\dagger$",
     "‡": r"$^\ddagger$",
-    "λ": r"$\lambda$",
-    "η": r"$\eta$",
+    **{letter: f"${command}$" for letter, command in GREEK.items()},
     "≥": r"$\geq$",
     "≤": r"$\leq$",
     "’": "'",

@@ -1,14 +1,17 @@
 """Tables for experiments that have no view of their own."""
 
+from collections import Counter
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
 from oddl.report import SCORES
+from oddl.report.given import edge_text
 from oddl.report.loading import ExperimentResults
 from oddl.report.published import REPRODUCTION_RULE, TOO_WIDE, is_too_wide, judge
-from oddl.report.runs import Runs, by_benchmark, group_by
+from oddl.report.runs import Runs, group_by
 from oddl.report.stats import MIN_SEEDS, best_and_its_equals
+from oddl.report.sweeps import at_the_edge, tuned_for
 from oddl.report.table import Entry, Table
 from oddl.report.tables.cells import NOT_JUDGED
 from oddl.report.tables.columns import (
@@ -37,7 +40,8 @@ SHOWN_AS = {
 }
 BOLD = (
     "Among rows with the same stream and memory, the best mean is bold, with those that Welch's "
-    f"test with Holm's correction cannot tell from it at 5%. The test needs {MIN_SEEDS} seeds."
+    "test cannot tell from it at 5%, after Holm's correction over all pairs of rows. A row with "
+    f"fewer than {MIN_SEEDS} seeds is not tested."
 )
 
 
@@ -101,14 +105,15 @@ def replication(topic: ExperimentResults) -> Table:
 
 
 def tuning(topic: ExperimentResults) -> Table:
-    best, (lead, *others) = set(), topic.declared.columns or ["accuracy"]
-    for _, group in by_benchmark(topic.cells):
-        # A setting that can diverge is not the best, whatever its surviving seeds score.
-        samples = {runs: runs.sample(attrgetter(lead)) for runs in group if not runs.diverged}
-        means = {runs: (SCORES[lead][1] or 1) * s.mean for runs, s in samples.items() if s.n}
-        best |= {runs for runs, mean in means.items() if mean == max(means.values())}
+    lead, *others = topic.declared.columns or ["accuracy"]
+    best = _winners(topic.cells, lead)
     score = emphasised(score_column(lead, lead=True), best.__contains__)
-    shown = [replace(score, fields=lambda runs: score.fields(runs) | {"best": runs in best})]
+
+    def fields(runs: Runs) -> dict[str, Any]:
+        edges = "; ".join(best.get(runs, ()))
+        return score.fields(runs) | {"best": runs in best, "at_the_edge": edges}
+
+    shown = [replace(score, fields=fields)]
     shown += map(score_column, others)
     if any(runs.components.n for runs in topic.cells):
         shown.append(COMPONENTS)
@@ -116,13 +121,35 @@ def tuning(topic: ExperimentResults) -> Table:
     on_validation = all(runs.on_validation for runs in topic.cells)
     data = "validation data, not on the test set" if on_validation else "the data named in each row"
     caption = (
-        f"Runs for choosing settings, scored on {data}. On each benchmark the highest mean "
-        "with no diverged seed is in bold."
+        f"Runs for choosing settings, scored on {data}. For each method, stream and memory, the "
+        "best mean with no diverged seed is in bold."
     )
     machines = listed(sorted(name for runs in topic.cells for name in runs.by_hardware()), "; ")
     where = f" Hardware: {machines}." if machines else ""
     notes = [f"Updates and CPU seconds (evaluation included) are means over seeds.{where}"]
+    if edges := [
+        f"{runs.full_label} on {runs.cell.benchmark_label} has {edge_text(keys)}"
+        for runs, keys in best.items()
+        if keys
+    ]:
+        notes.insert(0, f"A wider search may do better: {'; '.join(edges)}.")
     return tabulate(topic, caption, stacked, shown, notes)
+
+
+def _winners(cells: list[Runs], score: str) -> dict[Runs, list[str]]:
+    """Each, with the settings in which it lies at the edge of its grid."""
+    winners, swept = {}, {key for runs in cells for key in runs.cell.swept}
+    for alike in group_by(cells, lambda runs: tuned_for(runs.cell, swept)).values():
+        # Methods with a single row have nothing to choose from but each other.
+        rows = Counter(runs.cell.method_label for runs in alike)
+        contests = {r: r.cell.method_label * (rows[r.cell.method_label] > 1) for r in alike}
+        for group in group_by(alike, contests.__getitem__).values():
+            # A setting that can diverge is not the best, whatever its surviving seeds score.
+            samples = {runs: runs.sample(attrgetter(score)) for runs in group if not runs.diverged}
+            means = {runs: (SCORES[score][1] or 1) * s.mean for runs, s in samples.items() if s.n}
+            for runs in (runs for runs in means if means[runs] == max(means.values())):
+                winners[runs] = at_the_edge(runs.cell, (rival.cell for rival in group))
+    return winners
 
 
 def _cpu_entry(runs: Runs) -> Entry:

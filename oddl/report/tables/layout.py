@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from oddl.report.given import given_note
+from oddl.report.given import given_note, tuned_text, tuning_note
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs, by_benchmark, group_by
+from oddl.report.runs import Runs, by_benchmark, group_by, legend_of_marks
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.columns import NOT_APPLICABLE, Column
 from oddl.report.wording import (
@@ -14,7 +14,6 @@ from oddl.report.wording import (
     corrupt_note,
     listed,
     setting_name,
-    setting_text,
     value_text,
 )
 
@@ -38,17 +37,17 @@ def tabulate(
     cells: list[Runs] | None = None,
 ) -> Table:
     cells = topic.cells if cells is None else cells
-    swept, pretraining = _swept_keys(cells), any(runs.cell.pretrained for runs in cells)
+    pretraining = any(runs.cell.pretrained for runs in cells)
+    tuning = any(runs.cell.tuned for runs in cells)
     data = [
-        _identity(runs, swept, pretraining)
+        _state(runs)
+        | ({"pretrained": runs.cell.pretrained} if pretraining else {})
+        | ({"tuned": tuned_text(runs)} if tuning else {})
         | {k: v for c in columns for k, v in c.fields(runs).items()}
         for runs in cells
     ]
-    legend = [SPREAD]
-    if any(runs.uses_boundaries for runs in cells):
-        legend.append("† uses task boundaries.")
-    if any(runs.cell.pretrained for runs in cells):
-        legend.append("‡ uses a pretrained encoder, and is compared only with rows that do.")
+    data = with_identities(cells, data)
+    legend = [SPREAD, *legend_of_marks(cells)]
     if any(runs.on_validation for runs in cells):
         legend.append("Rows marked as validation hold no test score.")
     return Table(
@@ -61,8 +60,24 @@ def tabulate(
         data=data or [{"status": NOT_RUN}],
         scale_note=topic.scale_note,
         legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
-        notes=[*notes, *_tuning_note(cells), *_protocol_note(cells), *given_note(topic)],
+        notes=[*notes, *tuning_note(cells), *_protocol_note(cells), *given_note(topic)],
     )
+
+
+def with_identities(cells: list[Runs], data: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each row of a CSV after its cell's names and swept values."""
+    taken = {"method", "label", "variant", "scale_note", *(key for row in data for key in row)}
+    swept = {key: key for key in _swept_keys(cells)}
+    for key in swept:
+        while swept[key] in taken | swept.keys() - {key}:
+            swept[key] = f"setting_{swept[key]}"
+    rows = []
+    for cell, row in zip((runs.cell for runs in cells), data, strict=True):
+        # A blank stands for a setting that the row does not sweep.
+        values = {key: "none" if value is None else value for key, value in cell.swept.items()}
+        names = {"method": cell.method, "label": cell.method_label, "variant": cell.variant}
+        rows.append(names | {column: values.get(key) for key, column in swept.items()} | row)
+    return rows
 
 
 def side_by_side(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
@@ -97,7 +112,7 @@ def stacked(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
         blank = [all(e.role in ("label", "absent") and not e.detail for e in row) for row in rows]
         remark = ""
         if all(blank) or sum(blank) > MOST_BLANK_ROWS:
-            names = (runs.full_label for runs, empty in zip(group, blank, strict=True) if empty)
+            names = (runs.marked_label for runs, empty in zip(group, blank, strict=True) if empty)
             rows = [row for row, empty in zip(rows, blank, strict=True) if not empty]
             remark = f"Rows {NOT_RUN}: {listed(names, '; ')}."
         sections.append(Section(label, headers, rows, remark=remark))
@@ -128,17 +143,13 @@ def _labels(runs: Runs, swept: list[str]) -> list[Entry]:
     ]
 
 
-def _identity(runs: Runs, swept: list[str], marks_pretraining: bool) -> dict[str, Any]:
+def _state(runs: Runs) -> dict[str, Any]:
     cell = runs.cell
     if runs.finished:
         status = "complete" if len(runs.finished) == runs.planned else "partial"
     else:
         status = "diverged" if runs.diverged else "corrupt" if runs.corrupt else NOT_RUN
     return {
-        "method": cell.method,
-        "label": cell.method_label,
-        "variant": cell.variant,
-        **{key: cell.swept.get(key) for key in swept},
         "benchmark": cell.benchmark,
         "protocol": cell.protocol,
         "scored_on": "validation" if runs.on_validation else "test",
@@ -148,20 +159,8 @@ def _identity(runs: Runs, swept: list[str], marks_pretraining: bool) -> dict[str
         "missing": len(runs.missing),
         "diverged": len(runs.diverged),
         "corrupt": "; ".join(runs.corrupt),
-        **({"pretrained": cell.pretrained} if marks_pretraining else {}),
+        "pooled": "; ".join(runs.mixtures),
     }
-
-
-def _tuning_note(cells: list[Runs]) -> list[str]:
-    chosen = listed(
-        (
-            f"{listed(setting_text(*item) for item in runs.cell.tuned.items())} for {runs.label}"
-            for runs in cells
-            if runs.cell.tuned
-        ),
-        "; ",
-    )
-    return [f"Chosen on validation data: {chosen}."] if chosen else []
 
 
 def _protocol_note(cells: list[Runs]) -> list[str]:

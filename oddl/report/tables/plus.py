@@ -1,5 +1,6 @@
 """The tables of oddl-plus, this project's own method."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oddl.report.claims.detection import WINDOW, detections
@@ -78,18 +79,18 @@ def shifts(topic: ExperimentResults) -> Table:
         f"As in claim 8, an expansion detects a boundary if it is the first in the opening "
         f"{WINDOW:.0%} of the new task. Chance is as many evenly spaced expansions."
     )
-    table = tabulate(topic, caption, stacked, shown)
+    return tabulate(topic, caption, _in_one_section, shown)
+
+
+def _in_one_section(cells: list[Runs], shown: Sequence[Column]) -> list[Section]:
+    headers = [Header("Benchmark"), Header("Method")]
+    headers += [Header(column.header, numeric=True) for column in shown]
     rows = [
-        [Entry(section.heading), row[0], *row[-len(shown) :]]
-        for section in table.sections
-        for row in section.rows
+        [Entry(label), Entry(runs.marked_label), *(column.entry(runs) for column in shown)]
+        for label, group in by_benchmark(cells)
+        for runs in group
     ]
-    headers = [
-        Header("Benchmark"),
-        Header("Method"),
-        *(Header(c.header, numeric=True) for c in shown),
-    ]
-    return replace(table, sections=[Section("", headers, rows)]) if rows else table
+    return [Section("", headers, rows)]
 
 
 def overview(topic: ExperimentResults) -> Table:
@@ -113,7 +114,9 @@ def overview(topic: ExperimentResults) -> Table:
         )
         means = {key: sample.mean if sample.n else None for key, (_, sample) in samples.items()}
         status = "measured" if own.finished or ours.finished else NOT_RUN
-        data.append({"benchmark": benchmark, "status": status, "published": value.mean} | means)
+        mixtures = (f"{runs.label}: {kind}" for runs in (own, ours) for kind in runs.mixtures)
+        row = {"benchmark": benchmark, "status": status, "published": value.mean}
+        data.append(row | means | {"pooled": "; ".join(mixtures)})
     texts = ("ODDL-S, published", "ODDL-S, measured", "ODDL-S, told the task", "oddl-plus (ours)")
     sections = [Section("", [Header("Benchmark"), *(Header(t, numeric=True) for t in texts)], rows)]
     legend = [f"Test accuracy in per cent. {SPREAD}"]

@@ -4,10 +4,10 @@ from typing import Any
 
 from oddl.report.loading import ExperimentResults
 from oddl.report.published import published_accuracy
-from oddl.report.runs import Runs
+from oddl.report.runs import Runs, legend_of_marks
 from oddl.report.stats import Sample
 from oddl.report.table import Entry, Header, Section, Table
-from oddl.report.tables.layout import SPREAD
+from oddl.report.tables.layout import SPREAD, with_identities
 from oddl.report.wording import NOT_RUN, corrupt_note, spread
 from oddl.results.extras import Routers
 
@@ -45,7 +45,7 @@ def routers(topic: ExperimentResults) -> Table:
         cell, count, rows = runs.cell, len(runs.probed(Routers)), []
         for router, label in ROUTERS.items():
             samples = {score: router_sample(runs, router, score) for score in ROUTER_SCORES}
-            row: dict[str, Any] = {"method": cell.method, "benchmark": cell.benchmark}
+            row: dict[str, Any] = {"benchmark": cell.benchmark, "pooled": "; ".join(runs.mixtures)}
             row |= {"router": router, "n": count, "status": "measured" if count else NOT_RUN}
             for score, sample in samples.items():
                 row |= {
@@ -57,7 +57,8 @@ def routers(topic: ExperimentResults) -> Table:
                 rows.append(
                     [Entry(label), *(Entry(spread(s, 1), "measured") for s in samples.values())]
                 )
-        heading = f"{runs.full_label} on {cell.benchmark_label} (n = {count} of {runs.planned})"
+        seeds = ", ".join([f"n = {count} of {runs.planned}", *runs.mixtures])
+        heading = f"{runs.marked_label} on {cell.benchmark_label} ({seeds})"
         value = published_accuracy(cell.method, cell.benchmark)
         quoted = f"Published accuracy: {value.printed}." if value and runs.comparable else ""
         sections.append(
@@ -75,8 +76,9 @@ def routers(topic: ExperimentResults) -> Table:
         title=topic.title,
         caption=caption,
         sections=sections or [Section("", [], [], f"Nothing is declared, so this was {NOT_RUN}.")],
-        data=data or [{"status": NOT_RUN}],
+        data=with_identities([runs for runs in topic.cells for _ in ROUTERS], data)
+        or [{"status": NOT_RUN}],
         scale_note=topic.scale_note,
-        legend=[SPREAD, *corrupt],
+        legend=[SPREAD, *legend_of_marks(topic.cells), *corrupt],
         notes=[BUDGETS],
     )
