@@ -30,9 +30,10 @@ def main(file: Path, targets: list[str], configfile: Path | None, overrides: lis
     job = Job(
         orders=[_portable(request_for(plan, need), config.results) for need in needs],
         seconds=sum(map(plan.seconds, needs)),
-        memory_mb=max((memory_mb(need.run) for need in needs), default=0),
+        memory_mb=max((memory_mb(need.run, plan.device) for need in needs), default=0),
         alone=False,
     )
+    plan.remember_versions()
     write_atomically(file, job.model_dump_json(indent=1))
     print(f"{len(needs):,} runs, about {duration(job.seconds)} one after another, are in {file}.")
     if unnamed:

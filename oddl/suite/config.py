@@ -200,11 +200,13 @@ class Config(Section):
 
     def behind(self, targets: set[str]) -> set[str]:
         """The experiments whose runs these targets train."""
-        outline = self.outline()
-        chosen = set(self.built) - self.tuning if "all" in targets else set()
+        outline, files = self.outline(), {Path(target).resolve() for target in targets}
+        is_all = "all" in targets or outline.report.resolve() in files
+        chosen = set(self.built) - self.tuning if is_all else set()
         for name in self.built:
-            names = {name.replace("-", "_"), *map(str, outline.outputs(name))}
-            if names & targets or ("tune" in targets and name in self.tuning):
+            has_file = any(path.resolve() in files for path in outline.outputs(name))
+            is_named = name.replace("-", "_") in targets
+            if has_file or is_named or ("tune" in targets and name in self.tuning):
                 chosen |= {name, *self.reads(name)}
         return chosen & set(self.built)
 

@@ -4,27 +4,40 @@ A rough count of the work is corrected by the stored runs most like the one aske
 """
 
 import contextlib
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
+from oddl.base.errors import UserError
 from oddl.base.settings import Settings, StreamSettings
+from oddl.data import DATASETS, load_dataset
 from oddl.learning.learner import Learner, Workload
 from oddl.methods.registry import METHODS, Method, find_method
 from oddl.moves import former_names
-from oddl.results.records import Record
-from oddl.training.runs import Run
+from oddl.results.records import DataProfile, Record
+from oddl.training.runs import Run, size_on_loading
 
 TRAINING_IMAGES = {"mnist": 60_000, "cifar10": 50_000, "cifar100": 50_000, "miniimagenet": 48_000}
 SECONDS_PER_PASS = {"mlp": 5e-5, "slim-resnet": 6e-3, "resnet": 5e-2}  # forward and backward
 SECONDS_TO_SET_UP = 1
+MEMORY_MB = {"mnist": 1500, "miniimagenet": 8000}
+CUDA_HOST_MB = 4000  # an allowance for the driver, and for the kernels of cuDNN and cuBLAS
 GUESSED_GPU_GAIN = 8  # on a convolutional network; an MLP's step is bound by Python on either
 
 
-def samples_in(settings: Mapping[str, Any], family: str) -> int:
-    available = 4_000 if settings["dataset"] == "mnist-5k" else TRAINING_IMAGES[family]
+class DataSize(NamedTuple):
+    images: int  # to train on
+    shape: tuple[int, ...]
+    megabytes: float
+
+
+def samples_in(settings: Mapping[str, Any], family: str, available: int | None = None) -> int:
+    available = available or (
+        4_000 if settings["dataset"] == "mnist-5k" else TRAINING_IMAGES[family]
+    )
     if sizes := settings.get("task_sizes"):
         return sum(sizes)
     per_task = settings["samples_per_task"]
@@ -32,14 +45,38 @@ def samples_in(settings: Mapping[str, Any], family: str) -> int:
 
 
 def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> float:
-    return _stated_seconds(find_method(method).learner, settings, family)
+    return _stated_seconds(find_method(method).learner, settings, family, None)
 
 
-def _stated_seconds(learner: type[Learner[Any]], settings: Mapping[str, Any], family: str) -> float:
+def own_size(settings: Mapping[str, Any], data: DataProfile) -> DataSize | None:
+    """None for a built-in data set, and for one that is absent or has changed."""
+    if settings["dataset"] in DATASETS:
+        return None
+    side = size_on_loading(StreamSettings.as_stored(settings))
+    return _measured(settings["dataset"], side, data.fingerprint)
+
+
+@functools.cache
+def _measured(source: str, side: int | None, fingerprint: str) -> DataSize | None:
+    with contextlib.suppress(UserError):
+        if (data := load_dataset(source, side)).fingerprint == fingerprint:
+            megabytes = (data.train.x.nbytes + data.test.x.nbytes) / 1e6
+            return DataSize(len(data.train), tuple(data.train.x.shape[1:]), megabytes)
+    return None
+
+
+def _stated_seconds(
+    learner: type[Learner[Any]], settings: Mapping[str, Any], family: str, own: DataSize | None
+) -> float:
     network = settings["network"]
     per_pass = SECONDS_PER_PASS.get(network, SECONDS_PER_PASS["slim-resnet"])
-    per_pass *= 7 if family == "miniimagenet" and network != "mlp" else 1
-    load = Workload(samples_in(settings, family), per_pass, colour=family != "mnist")
+    if own is None or settings.get("encoder"):
+        per_pass *= 7 if family == "miniimagenet" and network != "mlp" else 1
+    else:  # the seconds above are for 784 inputs to the MLP, and for 32×32 pixels
+        inputs, pixels = math.prod(own.shape), math.prod(own.shape[1:])
+        per_pass *= max(1, (inputs + 400) / (784 + 400) if network == "mlp" else pixels / 32**2)
+    samples = samples_in(settings, family, own and own.images)
+    load = Workload(samples, per_pass, colour=family != "mnist")
     try:
         return SECONDS_TO_SET_UP + learner.cost(settings, load)
     except Exception:  # a user's method, with a `cost` or settings of another meaning
@@ -68,16 +105,19 @@ class Estimator:
         ratio = ratios.get(known, 1.0)
         if known[0] != self.device and settings["network"] != "mlp":
             ratio /= GUESSED_GPU_GAIN
-        share = samples_in(settings, family) / TRAINING_IMAGES[family]
-        return (
-            ratio * _stated_seconds(run.method.learner, settings, family) + share * probing_seconds
-        )
+        own = own_size(settings, run.data)
+        share = samples_in(settings, family, own and own.images) / TRAINING_IMAGES[family]
+        stated = _stated_seconds(run.method.learner, settings, family, own)
+        return ratio * stated + share * probing_seconds
 
     def _corrections(self, method: Method) -> dict[tuple[str, ...], float]:
         ratios = defaultdict(list)
         for record in self.records[method.name]:
             with contextlib.suppress(KeyError, TypeError):  # a record with settings missing
-                rough = _stated_seconds(method.learner, record.settings, record.data.family)
+                own = own_size(record.settings, record.data)
+                if own is None and record.settings["dataset"] not in DATASETS:
+                    continue  # the size that it was timed at is unknown
+                rough = _stated_seconds(method.learner, record.settings, record.data.family, own)
                 seconds = max(record.cpu_seconds, record.train_seconds * (self.device != "cpu"))
                 for key in _likenesses(record.benchmark, record.settings):
                     ratios[record.environment.device, *key].append(seconds / rough)
@@ -92,8 +132,14 @@ def _likenesses(benchmark: str, settings: Mapping[str, Any]) -> list[tuple[str, 
     return [("cell", benchmark, cell), ("benchmark", network, benchmark), ("network", network)]
 
 
-def memory_mb(run: Run) -> int:
-    return {"mnist": 1500, "miniimagenet": 8000}.get(run.data.family, 2000)
+def memory_mb(run: Run, device: str = "cpu") -> int:
+    """Of the host."""
+    megabytes: float = MEMORY_MB.get(run.data.family, 2000) + CUDA_HOST_MB * (device != "cpu")
+    if own := own_size(run.settings, run.data):
+        # Data is held twice while it is read. Stored samples are float32, and scoring copies them.
+        held = min(run.learner.memory, own.images) * math.prod(own.shape) * 4 / 1e6
+        megabytes += 2 * own.megabytes + 2 * held * (not run.stream.encoder)
+    return math.ceil(megabytes)
 
 
 def duration(seconds: float) -> str:

@@ -10,7 +10,7 @@ from oddl.base.files import user_path
 from oddl.base.settings import Settings, StreamSettings, is_pretrained
 from oddl.report import SCORES
 from oddl.results.records import Record
-from oddl.suite.store import Store, is_current
+from oddl.suite.store import Store
 
 FIELDS = (
     "name",
@@ -25,14 +25,14 @@ FIELDS = (
 
 
 def load_results(folder: str | PathLike[str] = "results") -> pd.DataFrame:
-    """A row per current run, and a column per score and setting. Check `score_on` before use."""
+    """A row per current run, on test or validation data, and a column per score and setting."""
     results = user_path(folder)
     if not (results / "runs").is_dir():
         raise UserError(f"{results} holds no runs/ folder.")
     store = Store(results)
     for problem in store.problems:
         warn(f"Left out: {problem}")
-    rows = [_row(record) for record in store.records.values() if is_current(record)]
+    rows = list(map(_row, store.versions.current()))
     return pd.DataFrame(rows, columns=None if rows else FIELDS)
 
 

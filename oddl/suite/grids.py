@@ -1,6 +1,7 @@
 """Expanding declared grids into cells: a user's additions, sweeps and the suite's scale."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,12 @@ def own_methods(config: Config) -> dict[str, OwnMethod]:
     """By label. A file named only in `methods=` counts as well."""
     declared = {own.method for own in config.own_methods.values()}
     typed = [name for name in config.methods or [] if is_own(name) and name not in declared]
-    return config.own_methods | {name.rpartition(":")[2]: OwnMethod(method=name) for name in typed}
+    classes = {name: name.rpartition(":")[2] for name in typed}
+    labels = Counter([*config.own_methods, *classes.values()])
+    return config.own_methods | {
+        label if labels[label] == 1 else name: OwnMethod(method=name)
+        for name, label in classes.items()
+    }
 
 
 def own_benchmarks(config: Config) -> dict[str, str]:

@@ -89,7 +89,7 @@ def pack(plan: "Plan", needs: list["NeededRun"], cores: int) -> Iterator[Job]:
         kind = run.stream.dataset, run.stream.timed_alone, need.tier
         if kind in open_jobs and open_jobs[kind].seconds + cost > limit:
             yield open_jobs.pop(kind)
-        empty = Job(orders=[], seconds=0, memory_mb=memory_mb(run), alone=run.stream.timed_alone)
+        empty = Job(orders=[], seconds=0, memory_mb=0, alone=run.stream.timed_alone)
         empty.tier, empty.device, empty.jobs_per_gpu = (
             need.tier,
             plan.device,
@@ -98,6 +98,7 @@ def pack(plan: "Plan", needs: list["NeededRun"], cores: int) -> Iterator[Job]:
         job = open_jobs.setdefault(kind, empty)
         job.orders.append(request_for(plan, need))
         job.seconds += cost
+        job.memory_mb = max(job.memory_mb, memory_mb(run, plan.device))
     yield from open_jobs.values()
 
 

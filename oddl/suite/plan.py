@@ -19,8 +19,9 @@ from oddl.streams.protocols import Benchmark, find_benchmark
 from oddl.suite import grids
 from oddl.suite.config import Config, Grid
 from oddl.suite.costs import Estimator
+from oddl.suite.labels import tell_apart
 from oddl.suite.store import Store
-from oddl.suite.tuning import winning_values
+from oddl.suite.tuning import winner_for
 from oddl.training.environment import choose_device
 from oddl.training.runs import (
     BUILT_IN,
@@ -59,7 +60,6 @@ class Plan:
         self.needs: dict[str, NeededRun] = {}
         self.profiles: dict[str, DataProfile] = {}
         self.manifest: Manifest = config.outline()
-        self.manifest.scale_note = self._scale_note()
         self.waiting_for: set[str] = set()  # tuning experiments that have no winner yet
         for name, experiment in self.manifest.experiments.items():
             for grid, label in grids.grids_of(name, config):
@@ -71,6 +71,12 @@ class Plan:
                     cell = self._cell(name, grid, method, place, swept)
                     cell.method_label = label or cell.method_label
                     experiment.cells.append(cell)
+        for experiment in self.manifest.experiments.values():
+            tell_apart(experiment.cells)
+        self.manifest.scale_note = self._scale_note()
+
+    def remember_versions(self) -> None:
+        self.store.versions.remember([need.run for need in self.needs.values()])
 
     def missing(self, experiments: Iterable[str]) -> list[NeededRun]:
         """What these experiments lack, within the config's limits; `probes` holds only those
@@ -109,34 +115,47 @@ class Plan:
         in_scale = not scale or benchmark.is_own or benchmark.name in scale.benchmarks
         own = self.config.own_methods.get(method)
         try:
-            label = method if own else find_method(method).label
-            tuned = self._tuned(grid, label, benchmark)
-            fixed = (own.settings if own else {}) | grid.settings
-            settings = (own.settings if own else {}) | (tuned or {}) | grid.settings | swept
-            run = self._define(own.method if own else method, benchmark, settings, in_scale)
+            found = find_method(own.method if own else method)
+            base, fixed, swept = (
+                with_known_keys(typed, setting_names(found))
+                for typed in (own.settings if own else {}, grid.settings, swept)
+            )
+
+            def cell_with(tuned: dict[str, Any]) -> tuple[Cell, Run]:
+                run = self._define(found.name, benchmark, base | tuned | fixed | swept, in_scale)
+                absent = _never_downloaded(run.stream.dataset) if in_scale else "Not in this suite."
+                cell = Cell(
+                    method=found.name,
+                    method_label=method if own else found.label,
+                    benchmark=benchmark.name,
+                    benchmark_label=self.benchmark_labels.get(benchmark.name, benchmark.label),
+                    protocol=run.stream.protocol,
+                    variant=grid.label,
+                    swept=_resolved(swept, run),
+                    given=_resolved({k: v for k, v in base.items() if k not in tuned} | fixed, run),
+                    settings=run.settings,
+                    uses_boundaries=found.learner.uses_boundaries,
+                    optional=grid.optional or experiment in self.config.tuning,
+                    unavailable=absent,
+                    pretrained=is_pretrained(run.settings),
+                    tuned=_resolved(tuned, run),
+                    quoted=grid.published,
+                )
+                return cell, run
+
+            cell, run = cell_with({})
             probes = [match_name(probe, PROBES, "probe") for probe in grid.probes]
+            if grid.tuned_by:
+                name = match_name(grid.tuned_by, self.manifest.experiments, "experiment")
+                sweep = self.manifest.experiments[name]
+                if not (winner := winner_for(cell, fixed | swept, name, sweep, self.store)):
+                    self.waiting_for.add(name)
+                    cell.tuned_by, cell.unavailable = name, f"It waits for the winner of {name}."
+                    return cell
+                cell, run = cell_with(winner.values)
+                cell.tuned_by, cell.tuned_at_the_edge = name, winner.at_the_edge
         except UserError as error:
             raise UserError(f"In experiment {experiment}, {method}: {error}") from error
-        cell = Cell(
-            method=run.method.name,
-            method_label=label,
-            benchmark=benchmark.name,
-            benchmark_label=self.benchmark_labels.get(benchmark.name, benchmark.label),
-            protocol=run.stream.protocol,
-            variant=grid.label,
-            swept=self._resolved(swept, run),
-            given=self._resolved(fixed, run),
-            settings=run.settings,
-            uses_boundaries=run.method.learner.uses_boundaries,
-            optional=grid.optional or experiment in self.config.tuning,
-            unavailable=_never_downloaded(run.stream.dataset) if in_scale else "Not in this suite.",
-            pretrained=is_pretrained(run.settings),
-            tuned=tuned or {},
-            quoted=grid.published,
-        )
-        if tuned is None:
-            cell.unavailable = f"It waits for the winner of {grid.tuned_by}."
-            return cell
         # A small suite leaves out what is optional at full scale.
         trainable = in_scale and not (scale and cell.optional)
         for seed in grids.seeds_of(grid, self.config):
@@ -159,16 +178,6 @@ class Plan:
                 need.optional &= grid.optional
         return cell
 
-    def _tuned(self, grid: Grid, label: str, benchmark: Benchmark) -> dict[str, Any] | None:
-        if grid.tuned_by is None:
-            return {}
-        name = match_name(grid.tuned_by, self.manifest.experiments, "experiment")
-        sweep = self.manifest.experiments[name]
-        values = winning_values(name, sweep, label, benchmark.name, self.store)
-        if values is None:
-            self.waiting_for.add(name)
-        return values
-
     def _define(
         self, method: str, benchmark: Benchmark, settings: dict[str, Any], scaled: bool
     ) -> Run:
@@ -176,7 +185,7 @@ class Plan:
         if scale:
             presets = ",".join(filter(None, [scale.preset, settings.get("preset")]))
             settings |= {"preset": presets} | ({} if benchmark.is_own else scale.settings)
-        data = self._profile(*source_of(method, benchmark, settings))
+        data = self._profile(method, benchmark, settings)
         run = define_run(method, benchmark.name, 0, settings, data)
         if scale:
             settings["memory"] = max(
@@ -186,13 +195,10 @@ class Plan:
             run = define_run(method, benchmark.name, 0, settings, data)
         return run
 
-    @staticmethod
-    def _resolved(typed: dict[str, Any], run: Run) -> dict[str, Any]:
-        named = with_known_keys(typed, setting_names(run.method))
-        return {key: run.settings.get(key, value) for key, value in named.items()}
-
-    def _profile(self, dataset: str, side: int | None) -> DataProfile:
-        key = f"{dataset} at {side}" if side else dataset
+    def _profile(self, method: str, benchmark: Benchmark, settings: dict[str, Any]) -> DataProfile:
+        dataset, side = source_of(method, benchmark, settings)
+        inputs = {key: settings.get(key) for key in ("image_size", "encoder")}
+        key = f"{dataset} at {side}, from {inputs}"
         if key not in self.profiles:
             try:
                 self.profiles[key] = profile_data(dataset, side)
@@ -201,7 +207,11 @@ class Plan:
                 unknown = DataProfile(
                     fingerprint=f"absent {dataset}", family=family, classes=classes
                 )
-                self.profiles[key] = self.store.data_behind(dataset) or unknown
+                stream = StreamSettings.parse(
+                    inputs | {"dataset": "", "protocol": "cope", "tasks": 1}
+                )
+                resolved = stream.model_dump(include=set(inputs))
+                self.profiles[key] = self.store.data_behind(dataset, **resolved) or unknown
         return self.profiles[key]
 
     def _within_limits(self, run: Run) -> bool:
@@ -224,8 +234,19 @@ class Plan:
     def _scale_note(self) -> str | None:
         if self.config.scale:
             return self.config.scale.note
-        changed = [f"{k}={v}" for k, v in self.common.items() if k not in HARMLESS_SETTINGS]
+        cells = [cell for each in self.manifest.experiments.values() for cell in each.cells]
+        changed = []
+        for key, value in self.common.items():
+            used = [key not in cell.given | cell.tuned | cell.swept for cell in cells]
+            if key not in HARMLESS_SETTINGS:
+                exception = " where a grid sets no other" * (not all(used))
+                changed.append(f"{key}={value}{exception}" if any(used) or not cells else key)
         return f"Not the paper's settings: {', '.join(changed)}." if changed else None
+
+
+def _resolved(typed: dict[str, Any], run: Run) -> dict[str, Any]:
+    settings = run.settings
+    return {key: settings.get(key, value) for key, value in typed.items()}
 
 
 def why_unavailable(dataset: str) -> str | None:

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from oddl.base.errors import DataUnavailable, UserError, warn
+from oddl.base.state import CPU
 from oddl.data import how_to_get, is_present, load_dataset
-from oddl.learning.encoders import require_extra
+from oddl.learning.encoders import Encoder, require_extra
 from oddl.suite.costs import duration
 from oddl.suite.jobs import Job
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
@@ -37,8 +38,15 @@ def absent_data(plan: Plan, needs: list[NeededRun], download: bool) -> dict[str,
     return absent
 
 
+def fetch_weights(needs: list[NeededRun]) -> None:
+    """Building a pretrained encoder leaves its weights in the cache that the jobs read."""
+    for encoder in sorted({need.run.stream.encoder or "" for need in needs}):
+        if encoder.startswith("timm:"):
+            Encoder(encoder, None, CPU)
+
+
 def announce(
-    plan: Plan, jobs: Collection[Job], missing: int, cores: int, seconds_left: float | None
+    plan: Plan, jobs: Collection[Job], missing: int, at_once: int, seconds_left: float | None
 ) -> None:
     count, total = sum(len(job.orders) for job in jobs), sum(job.seconds for job in jobs)
     if not jobs:
@@ -50,11 +58,12 @@ def announce(
         )
     else:
         alone = sum(job.seconds for job in jobs if job.alone)
-        wall = max(alone + (total - alone) / cores, *(job.seconds for job in jobs))
+        wall = max(alone + (total - alone) / at_once, *(job.seconds for job in jobs))
         unit = "one CPU core" if plan.device == "cpu" else "one job on the GPU"
+        together = f"on {at_once}" if plan.device == "cpu" else f"with {at_once} at once"
         warn(
             f"{count:,} missing run{'s' * (count > 1)} to train, cheapest first: about "
-            f"{duration(total)} of {unit}, or {duration(wall)} on {cores}."
+            f"{duration(total)} of {unit}, or {duration(wall)} {together}."
             + " `--config hours=8` trains what adds most in a night."
             * (wall > 8 * 3600)
         )

@@ -89,7 +89,7 @@ class Session:
         self.closing_message()
         waiting = self._plan.waiting_for if self.jobs else set()
         with exit_on_user_error():
-            decided = waiting and waiting - Plan(self.config).waiting_for
+            decided = waiting and waiting - Plan(self._plan.config).waiting_for
         if decided:
             warn(f"Going on with the winners of {', '.join(sorted(decided))}.")
             budget = {DEADLINE_VARIABLE: str(self.deadline)} if self.deadline else {}
@@ -106,7 +106,9 @@ class Session:
     def _plan(self) -> "Plan":
         from oddl.suite.plan import Plan
 
-        return Plan(self.config)
+        # The machine that submits jobs says nothing of those that run them.
+        is_cpu = self._on_cluster and self.config.device == "auto"
+        return Plan(self.config.model_copy(update={"device": "cpu"}) if is_cpu else self.config)
 
     @functools.cached_property
     def _inputs(self) -> dict[str, list[str]]:
@@ -118,22 +120,42 @@ class Session:
         only_looks = self.workflow.executor_plugin is None or self.workflow.dryrun
         self.absent_data = preflight.absent_data(plan, needs, download=not only_looks)
         needs = missing = [n for n in needs if n.run.stream.dataset not in self.absent_data]
+        if not only_looks:
+            preflight.fetch_weights(needs)
+            plan.remember_versions()
         for problem in plan.store.problems:
             warn(f"Not counted as a result: {problem}")
         seconds_left = self.deadline - time.time() if self.deadline else None
         if seconds_left is not None:
-            needs = within(plan, missing, seconds_left, self._cores)
-        self.jobs = {f"{job.name}.{self.call}": job for job in pack(plan, needs, self._cores)}
+            needs = within(plan, missing, seconds_left, self._at_once)
+        self.jobs = {f"{job.name}.{self.call}": job for job in pack(plan, needs, self._at_once)}
         if experiments:
-            preflight.announce(plan, self.jobs.values(), len(missing), self._cores, seconds_left)
+            preflight.announce(plan, self.jobs.values(), len(missing), self._at_once, seconds_left)
             if self.absent_data:
                 warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
         makers = {order.record: name for name, job in self.jobs.items() for order in job.orders}
         return {name: self._inputs_of(name, makers) for name in self.config.built}
 
     @property
-    def _cores(self) -> int:
-        return self.workflow.resource_settings.cores or self.workflow.resource_settings.nodes or 1
+    def _on_cluster(self) -> bool:
+        if self.workflow.dryrun:  # which hides the executor, and leaves this trace of a remote one
+            return self.workflow.execution_settings.use_threads
+        return not getattr(self.workflow, "local_exec", True)
+
+    @property
+    def _at_once(self) -> int:
+        """How many jobs can train side by side."""
+        limits = self.workflow.resource_settings
+        if self._on_cluster:
+            return limits.nodes or 1
+        if self._plan.device == "cpu":
+            return limits.cores or 1
+        import torch
+
+        cards = 1 if ":" in self._plan.device else max(torch.cuda.device_count(), 1)
+        granted = getattr(self.workflow, "global_resources", {}).get("gpu")
+        places = [limits.cores, cards * self.config.jobs_per_gpu, granted and granted.value]
+        return min(filter(None, places))
 
     def _to_train(self) -> set[str]:
         """The experiments behind the targets."""

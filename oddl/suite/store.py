@@ -1,15 +1,16 @@
 """The records and extras under one results folder."""
 
-from collections import Counter
+import functools
 from pathlib import Path
+from typing import Any
 
-from oddl.base.code import code_digest, is_own
 from oddl.base.errors import CorruptFile, UserError
-from oddl.methods.registry import find_method
 from oddl.probes import PROBES
 from oddl.results.extras import read_probe
 from oddl.results.records import DataProfile, Record, read_extra, read_named_record
-from oddl.training.runs import Run, run_behind
+from oddl.suite.versions import Versions
+from oddl.suite.versions import is_current as is_current
+from oddl.training.runs import Run
 
 
 class Store:
@@ -46,11 +47,13 @@ class Store:
             self.problems.append(str(error))
             return not isinstance(error, CorruptFile)
 
-    def data_behind(self, dataset: str) -> DataProfile | None:
-        """What stored runs say about a data set that is absent here."""
-        profiles = [r.data for r in self.records.values() if r.settings["dataset"] == dataset]
-        counts = Counter(profile.fingerprint for profile in profiles)
-        return max(profiles, key=lambda profile: counts[profile.fingerprint], default=None)
+    @functools.cached_property
+    def versions(self) -> Versions:
+        return Versions(self.results, self.records.values())
+
+    def data_behind(self, dataset: str, **inputs: Any) -> DataProfile | None:
+        """What stored runs say about the latest version of a data set that is absent here."""
+        return self.versions.last_data(inputs | {"dataset": dataset})
 
 
 def is_sound_extra(path: Path, probe: str, record: Record | None) -> bool:
@@ -58,16 +61,3 @@ def is_sound_extra(path: Path, probe: str, record: Record | None) -> bool:
     if record and record.status == "finished":
         return bool(read_probe(path, probe, record.name))
     return bool(read_extra(path))
-
-
-def is_current(record: Record) -> bool:
-    """Whether today's code would make this run. A file is never run because a record names it."""
-    if is_own(record.method):
-        digest = code_digest(record.method)
-        return digest is None or record.revision.endswith(digest)
-    try:
-        if any(is_own(str(record.settings.get(key))) for key in ("network", "encoder")):
-            return find_method(record.method).revision == record.revision
-        return run_behind(record, record.data).name == record.name
-    except UserError:
-        return False

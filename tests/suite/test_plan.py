@@ -277,6 +277,13 @@ def test_a_budget_goes_to_first_seeds_then_to_three_then_to_the_rest():
     assert (first.orders[0].method, last.orders[0].method) == ("reservoir", "oddl-s")
 
 
+def test_a_file_as_the_target_trains_what_it_shows(tmp_path):
+    loaded = load_config(config())
+    for file in ("./results/tables/mine.md", f"{tmp_path}/results/report.html"):
+        assert loaded.behind({file}) == {"mine"}
+    assert loaded.behind({"report"}) == set()
+
+
 def test_all_times_only_what_the_paper_timed():
     timed = plan(only="time").missing(["time"])
     assert {need.run.method.name for need in timed} == {"oddl-s", "cn-dpm"}

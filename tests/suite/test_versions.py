@@ -1,0 +1,121 @@
+"""No reader brings back the runs of an earlier version of a user's code or data."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oddl
+from oddl.commands import export
+from oddl.training import runs
+from tests.suite.test_plan import elsewhere, plan, train_missing  # noqa: F401
+
+SOURCES = {
+    "network": "import torch\ndef f(shape, n): return torch.nn.Sequential(\n"
+    "    torch.nn.Flatten(), torch.nn.Linear(36, {0}), torch.nn.Linear({0}, n))",
+    "encoder": "def f(x): return x.flatten(1)[:, :{0}]",
+    "method": "from oddl.baselines.finetune import Finetune\nclass f(Finetune): number = {0}",
+}
+
+
+def write_data(version, name="my.npz", count=40, side=6):
+    x = np.random.default_rng(version).integers(256, size=(count, side, side), dtype=np.uint8)
+    np.savez(name, x=x, y=np.arange(count) % 4)
+
+
+def write_code(kind, version):
+    Path("own.py").write_text(f"open('imported', 'w').close()\n{SOURCES[kind].format(version)}")
+
+
+def grid(kind=None, **settings):
+    settings |= {kind: "own.py:f"} if kind in ("network", "encoder") else {}
+    method = "own.py:f" if kind == "method" else "finetune"
+    return {"methods": method, "benchmarks": "my.npz", "settings": settings, "seeds": 0}
+
+
+def workflow(*grids):
+    """The names of the runs that it shows."""
+    planned = plan(*grids)
+    planned.remember_versions()
+    train_missing(planned)
+    return set(planned.needs)
+
+
+def loaded(folder="results"):
+    return set(oddl.load_results(folder).name)
+
+
+def shown(*grids):
+    cells = plan(*grids).manifest.experiments["mine"].cells
+    return {slot.run for cell in cells for slot in cell.slots if slot.record.exists()}
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_load_results_follows_edits_to_code_and_never_runs_it(kind, monkeypatch, tmp_path):
+    write_data(0)
+    write_code(kind, 5)
+    first = workflow(grid(kind))
+    write_code(kind, 6)
+    Path("imported").unlink()
+    assert loaded() == set()
+    assert not Path("imported").exists()
+    second = workflow(grid(kind))
+    assert loaded() == second != first
+    write_code(kind, 5)
+    assert loaded() == first
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path.parent)
+        assert loaded(tmp_path / "results") == first
+    Path("own.py").write_text("def (")
+    assert loaded() == set()
+    Path("own.py").unlink()
+    assert loaded() == second
+
+
+def test_a_new_name_for_unchanged_code_retires_runs_that_are_no_longer_planned(monkeypatch):
+    write_data(0)
+    write_code("encoder", 5)
+    workflow(grid("encoder", lr=0.1), grid("encoder", lr=0.2))
+    monkeypatch.setattr(runs, "STREAM_REVISION", 99)  # as new weights would
+    later = workflow(grid("encoder", lr=0.1))
+    assert loaded() == later
+
+
+def test_the_latest_data_counts_though_most_runs_are_of_an_earlier_one():
+    write_data(0)
+    workflow(grid() | {"seeds": "0-2"})
+    write_data(1)
+    assert loaded() == set()
+    later = workflow(grid())
+    Path("my.npz").unlink()
+    assert loaded() == shown(grid() | {"seeds": "0-2"}) == later
+
+
+def test_data_that_changed_but_was_not_trained_on_shows_no_run():
+    write_data(0)
+    workflow(grid())
+    write_data(1)
+    export.main(Path("runs.json"), ["accuracy"], None, ["only=accuracy", "benchmarks=my.npz"])
+    Path("my.npz").unlink()
+    assert loaded() == shown(grid()) == set()
+
+
+def test_each_size_of_absent_data_keeps_its_runs():
+    write_data(0)
+    both = grid(), grid(image_size="4")
+    names = workflow(*both)
+    Path("my.npz").unlink()
+    assert loaded() == shown(*both) == names
+
+
+@pytest.mark.parametrize("changed", ["my.npz", "own.py"])
+def test_records_alone_do_not_say_which_version_is_the_latest(changed, capsys):
+    for version in (5, 6):
+        write_data(version if changed == "my.npz" else 0)
+        write_code("network", version if changed == "own.py" else 5)
+        workflow(grid("network"))
+    shutil.copytree("results/runs", "copy/runs")
+    Path(changed).unlink()
+    assert loaded("copy") == set()
+    assert changed in capsys.readouterr().err
