@@ -16,7 +16,6 @@ from oddl.base.settings import Settings
 from oddl.learning import moments
 from oddl.learning.learner import Learner, Workload
 from oddl.learning.memory import Memory
-from oddl.moves import former_names
 
 # Each addition reads the whole D×D matrix, so samples wait in the memory until there are this many.
 WAITING_ROOM = 500
@@ -114,6 +113,3 @@ class StreamingLda(Discriminant[LdaSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {"tiny": {"max_side": 8}}
-
-
-__getattr__ = former_names(__name__)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from oddl.base.errors import UserError
 from oddl.commands.terminal import train_with_progress_bar
-from oddl.moves import former_names
 from oddl.results.agreement import accuracies_beside, compare
 from oddl.results.records import read_record
 from oddl.training.environment import prepare_process
@@ -27,6 +26,3 @@ def main(record: Path, device: str) -> None:
     agrees, verdict = compare(stored, fresh, accuracies_beside(record, stored))
     print(f"{run}: {verdict}")
     sys.exit(0 if agrees else 1)
-
-
-__getattr__ = former_names(__name__)
