@@ -129,8 +129,11 @@ class CnDpm(Mixture[CnDpmSettings]):
 
     def consolidate(self) -> None:
         """A stream too short to fill the memory would otherwise teach nothing."""
-        if not self.experts and len(self.short_term):
+        if self.lacks_final_training():
             self.sleep(self.short_term.x, self.short_term.y)
+
+    def lacks_final_training(self) -> bool:
+        return not self.experts and len(self.short_term) > 0
 
     def predict(self, x: Tensor) -> Tensor:
         return self.class_scores(x).argmax(dim=1)

@@ -23,6 +23,11 @@ AUGMENTED_LR = {"cifar10": 0.01, "cifar100": 0.1, "miniimagenet": 0.01}
 COSINE_SCALE = 10
 
 
+class Cosines(nn.Linear):
+    def forward(self, features: Tensor) -> Tensor:
+        return COSINE_SCALE * F.linear(F.normalize(features), F.normalize(self.weight))
+
+
 class CosineClassifier(Classifier):
     """The shared network on pixels in [-1, 1], with scaled cosines for logits."""
 
@@ -30,11 +35,10 @@ class CosineClassifier(Classifier):
         self, network: str, shape: tuple[int, ...], outputs: int, bfloat16: bool, width: int = 400
     ) -> None:
         super().__init__(network, shape, outputs, bfloat16, width=width)
-        self.directions = nn.Linear(self.drop_head(), outputs, bias=False)
+        self.directions = Cosines(self.drop_head(), outputs, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        features = F.normalize(super().forward(2 * x - 1))
-        return COSINE_SCALE * F.linear(features, F.normalize(self.directions.weight))
+        return self.directions(super().forward(2 * x - 1))
 
 
 class ErAceSettings(RehearsalSettings, AugmentationSettings):

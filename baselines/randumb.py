@@ -16,8 +16,8 @@ PIXEL_DEVIATION = {"cifar10": 0.25, "cifar100": 0.27, "miniimagenet": 0.28}
 class RandumbSettings(LdaSettings):
     features: PositiveInt = 8000
     """D: random features. Time and memory grow with its square; the paper uses 25,000."""
-    pixel_deviation: PositiveFloat = 0.31
-    """The standard deviation of the data's pixels, which sets the kernel's width."""
+    pixel_deviation: PositiveFloat | None = 0.31
+    """Of the inputs, which sets the kernel's width; none measures it on the first samples."""
     flip: bool = False
     """Learn each image's mirror too."""
 
@@ -28,6 +28,8 @@ class Randumb(Discriminant[RandumbSettings]):
 
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
+        if data == "permuted-mnist":  # or features, of any scale
+            return {"pixel_deviation": None}
         if not is_photographs(data):
             return {}
         return {"pixel_deviation": PIXEL_DEVIATION[data], "flip": True}
@@ -44,7 +46,7 @@ class Randumb(Discriminant[RandumbSettings]):
         super().build()
         random, device = self.initialisation_random, self.setup.device
         # An RBF kernel with γ = 1/pixels on standardised images. It ignores their mean.
-        spread = math.sqrt(2 / self.pixel_count) / self.settings.pixel_deviation
+        spread = math.sqrt(2 / self.pixel_count) / (self.settings.pixel_deviation or 1)
         draws = torch.randn(self.pixel_count, self.feature_count, generator=random)
         self.frequencies = draws.mul_(spread).to(device)
         self.phases = (math.tau * torch.rand(self.feature_count, generator=random)).to(device)
@@ -54,6 +56,11 @@ class Randumb(Discriminant[RandumbSettings]):
         return angles.cos_().mul_(math.sqrt(2 / self.feature_count))
 
     def add(self, x: Tensor, y: Tensor) -> None:
+        if self.settings.pixel_deviation is None and not self.counts.any():
+            values = super().embed(x)
+            # One sample, or equal ones, have no spread around their mean, but have a size.
+            spread = values.var(dim=0, correction=0).mean().sqrt()
+            self.frequencies /= float(spread) or float(values.square().mean().sqrt()) or 1
         super().add(x, y)
         if self.settings.flip:
             super().add(x.flip(3), y)

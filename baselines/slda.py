@@ -41,6 +41,10 @@ class Discriminant(Learner[LdaSettingsT]):
     def cost(cls, settings: Mapping[str, Any], load: Workload) -> float:
         return load.samples * cls.passes * (2e-4 if load.colour else 5e-5)  # it has no network
 
+    @property
+    def precision(self) -> str:
+        return "float32"  # or more: it has no network for the setting to apply to
+
     def build(self) -> None:
         classes, size = self.setup.classes, self.feature_count
         self.counts = torch.zeros(classes, dtype=self.dtype, device=self.setup.device)

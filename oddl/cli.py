@@ -92,6 +92,10 @@ def _parser() -> argparse.ArgumentParser:
 
     verify = command("verify", "Train a stored run again; exit with 0 if the two agree.")
     verify.add_argument("record", type=user_path)
+    for kind, thing in (("method", "Class"), ("network", "function"), ("encoder", "function")):
+        verify.add_argument(
+            f"--{kind}", metavar=f"FILE.py:{thing}", help=f"allow it to run this {kind} of yours"
+        )
     verify.add_argument("--device", default="auto", help=device_help)
 
     check = command("check", "Run the contract suite on a method.")

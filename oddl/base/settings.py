@@ -123,7 +123,7 @@ class Settings(BaseSettings):
     mlp_init: Annotated[Literal["xavier", "pytorch"], AddedLater("xavier")] = "xavier"
     """The MLP's first weights: Xavier-uniform, or the smaller ones of `nn.Linear`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the classifier. `auto` is bfloat16 for a ResNet on hardware that has it."""
+    """Of the classifier. `auto` is bfloat16 for a ResNet on a GPU that has it, else float32."""
     consolidate_midstream: bool = False
     """Whether evaluations before the stream's end pay for a method's final training."""
     ema: Annotated[float, Field(ge=0, lt=1), AddedLater(0)] = 0

@@ -57,7 +57,8 @@ def main(
 
 def _save(path: Path, run: Run, learner: Learner[Any]) -> None:
     shape, encoder = tuple(data_of(run).train.x.shape[1:]), encoder_of(run, learner.setup.device)
-    model.save_model(path, run.method, learner, shape, encoder, run.stream.image_size)
+    code = model.code_of(run.method, run.learner, run.stream.encoder, shape, run.data.classes)
+    model.save_model(path, run.method, learner, shape, encoder, run.stream.image_size, code)
 
 
 def _require_writable(out: Path, flag: str, kind: str, read: Callable[[Path], object]) -> None:
@@ -85,6 +86,7 @@ def _scores(record: records.Record) -> list[tuple[str, object]]:
         rows.append((f"routed per {routing}", f"{accuracy:.2f}% (uses task information)"))
     if record.anytime_accuracy is not None:
         rows.append(("anytime accuracy", f"{record.anytime_accuracy:.2f}%"))
+    if record.worst_case_accuracy is not None:
         rows.append(("worst case", f"{record.worst_case_accuracy:.2f}%"))
     if record.forgetting is not None:
         rows.append(("forgetting", f"{record.forgetting:.2f} points"))

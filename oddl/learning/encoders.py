@@ -7,15 +7,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from oddl.base.code import is_own, own_function
+from oddl.base.code import is_own
 from oddl.base.errors import UserError
+from oddl.base.imports import own_function
+from oddl.base.randomness import borrowed_globals
 from oddl.base.state import Stateful
+from oddl.learning.nets.modes import evaluating_all
 from oddl.learning.patches import PatchFeatures, RandomFeatures
 
 # Raise this when a built-in encoder gives other features; its runs go stale.
-ENCODER_REVISION = 1
+ENCODER_REVISION = 2
 LENGTH = 10  # of built-in features: about that of a digit's pixels, so learning rates carry over
+LEAST_SPREAD = 0.2  # of the features' length
 IMAGES_AT_ONCE = 64
+FITTED_ON = 10  # the stream's first images: one usual batch, so nothing comes from the future
 
 
 class Encoder(Stateful):
@@ -36,11 +41,14 @@ class Encoder(Stateful):
             # The features of oddl-plus, on photographs and on digits.
             self.fitted.flip, self.fitted.sides = (True, (3,)) if x.shape[1] == 3 else (False, (5,))
         if self.fitted:
+            x = x[:FITTED_ON]
             self.fitted.fit(self._sized(x), random)
             self.centre, self.scale = self.centre.new_zeros(()), 1.0
             z = self(x).flatten(1)
             self.centre = z.mean(dim=0)
-            self.scale = LENGTH / (float((z - self.centre).square().sum(dim=1).mean()) or 1) ** 0.5
+            # A stream may begin with nearly equal images, such as a film's first frames.
+            spread, size = (float(each.square().sum(dim=1).mean()) for each in (z - self.centre, z))
+            self.scale = LENGTH / (max(spread, LEAST_SPREAD**2 * size) or 1) ** 0.5
 
     def feature_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         blank = torch.zeros(2, *shape)
@@ -77,10 +85,47 @@ def require_extra(name: str | None) -> None:
         raise UserError(f'encoder={name} needs timm: run `pip install ".[pretrained]"` in oddl.')
 
 
+class _OwnEncoder:
+    """A user's function, with its networks in evaluation mode and a copy of the images."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        self.name, self.function = name, own_function(name, "encoder")[0]
+        self.is_checked = False
+        if isinstance(self.function, nn.Module):
+            self.function.to(device)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        with evaluating_all():
+            if not self.is_checked:
+                self._refuse_mixing(x)
+                self.is_checked = True
+            return self.function(x.clone())
+
+    def _refuse_mixing(self, like: Tensor) -> None:
+        random = torch.Generator().manual_seed(0)
+        images = torch.rand(3, *like.shape[1:], generator=random).to(like)
+        images[0] *= 0.75
+        images[1] *= 0.25  # unlike the third in its mean, its spread and its largest value
+        features = []
+        for pair in (images[[0, 1]], images[[0, 2]]):
+            with borrowed_globals(0):
+                features.append(torch.as_tensor(self.function(pair)).float())
+        first, second = features
+        if first.ndim >= 2 and len(first) == 2 and not are_alike(first[0], second[0]):
+            raise UserError(
+                f"The encoder {self.name} gives an image other features in another batch. "
+                "Use fixed statistics in place of the batch's."
+            )
+
+
+def are_alike(first: Tensor, second: Tensor) -> bool:
+    """Up to rounding."""
+    return first.shape == second.shape and not (first - second).norm() > 1e-3 * second.norm()
+
+
 def _frozen(name: str, side: int | None, device: torch.device) -> Callable[[Tensor], Tensor]:
     if is_own(name):
-        function = own_function(name, "encoder")[0]
-        return function.to(device).eval() if isinstance(function, nn.Module) else function
+        return _OwnEncoder(name, device)
     require_extra(name)
     import timm
 

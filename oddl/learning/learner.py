@@ -9,14 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from oddl.base.errors import UserError
+from oddl.base.imports import is_own_module
 from oddl.base.randomness import generator_for
 from oddl.base.settings import Settings
 from oddl.base.state import CPU, Stateful, copied, parts
-from oddl.learning.average import Average
+from oddl.learning.average import Average, BatchAverage
 from oddl.learning.kernels.process import denormals_flushed, has_bfloat16
 from oddl.learning.memory import Memory
 from oddl.learning.nets import Classifier
 from oddl.learning.nets.classifier import RESNET_WIDTHS
+from oddl.learning.nets.own import with_copied_inputs
 from oddl.learning.optim import SGD, Adam, Optimizer, RMSProp, Work
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -93,7 +95,7 @@ class Learner(Stateful, Generic[SettingsT]):
             others = (
                 net for net in parts(self, nn.Module) if followed.isdisjoint(net.parameters())
             )
-            self._batch_averages = [Average(net, decay) for net in others if net.state_dict()]
+            self._batch_averages = [BatchAverage(net, decay) for net in others if net.state_dict()]
 
     # What a method defines
 
@@ -156,7 +158,10 @@ class Learner(Stateful, Generic[SettingsT]):
         seed = int(torch.randint(2**62, (), generator=self.initialisation_random))
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return make().to(self.setup.device)
+            net = make().to(self.setup.device)
+        if is_own_module(type(self).__module__) and not isinstance(net, Classifier):
+            net.register_forward_pre_hook(with_copied_inputs)
+        return net
 
     def new_classifier(self, outputs: int | None = None) -> Classifier:
         network, setup = self.settings.network, self.setup
@@ -213,6 +218,10 @@ class Learner(Stateful, Generic[SettingsT]):
             self.observe(x, y)
         for average in self._batch_averages:
             average.update()
+
+    def lacks_final_training(self) -> bool:
+        """Whether `consolidate` could change its predictions now."""
+        return type(self).consolidate is not Learner.consolidate
 
     def predictor(self, consolidate: bool = True) -> Self:
         """A copy that is ready to `predict`. This learner stays as it is."""

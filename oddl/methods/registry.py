@@ -4,8 +4,9 @@ import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from oddl.base.code import is_own, own_module
+from oddl.base.code import is_own
 from oddl.base.errors import UserError
+from oddl.base.imports import own_module
 from oddl.base.names import match_name
 
 if TYPE_CHECKING:

@@ -103,6 +103,7 @@ class Record(Stored):
     confusion: list[tuple[int, int, int]] | None = None  # true class, predicted class, images
     class_arrivals: list[list[int]] | None = None  # per class, its samples in equal stretches
     thinned: list[str] | None = None  # traces that hold the means of stretches
+    own_files: dict[str, str] = {}  # digests of the modules and weights that a user's code loaded
 
     @model_validator(mode="after")
     def _only_finished_runs_have_a_score(self) -> Self:
@@ -118,7 +119,14 @@ class Record(Stored):
         if self.thinned is not None and other.thinned is None:
             return other.differences(self)  # which the first release wrote
         # The name stands for the settings, which a later release may add to.
-        incidental = {"train_seconds", "cpu_seconds", "environment", "settings", "data_notes"}
+        incidental = {
+            "train_seconds",
+            "cpu_seconds",
+            "environment",
+            "settings",
+            "data_notes",
+            "own_files",
+        }
         ours = self.model_dump(mode="json", exclude=incidental, exclude_unset=True)
         theirs = other.model_dump(mode="json")
         # A record that does not say which traces are thinned kept their peaks, not their means.

@@ -1,5 +1,6 @@
 """Which samples arrive when, and which ones are scored. A stream knows nothing of methods."""
 
+import bisect
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -65,11 +66,22 @@ class Stream:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.train[:1][0].shape[1:])
 
-    def batches(self) -> Iterator[tuple[int, slice]]:
-        """The task and the positions of each batch. No batch spans two tasks."""
-        for task, (first, end) in enumerate(itertools.pairwise([0, *self.task_ends])):
+    def batches(self, even: bool = False) -> Iterator[tuple[int, slice]]:
+        """The positions of each batch, and the task of its first sample.
+
+        A task's last batch may be short. With `even` it takes samples of the next task instead.
+        """
+        cuts = [0, *(self.task_ends[-1:] if even else self.task_ends)]
+        for first, end in itertools.pairwise(cuts):
             for start in range(first, end, self.batch_size):
-                yield task, slice(start, min(start + self.batch_size, end))
+                stop = min(start + self.batch_size, end)
+                yield bisect.bisect(self.task_ends, start), slice(start, stop)
+
+    def last_stops(self, even: bool = False) -> list[int]:
+        """Where each task is scored: after its last batch that holds nothing of the next task."""
+        size, total = self.batch_size, len(self.train)
+        whole = [min(max(end - end % size, size), total) for end in self.task_ends[:-1]]
+        return [*whole, total] if even else self.task_ends
 
     def encoded(self, encode: Callable[[Tensor], Tensor]) -> "Stream":
         train, test = (replace(samples, encode=encode) for samples in (self.train, self.test))

@@ -118,7 +118,7 @@ def resumes_exactly(subject: Subject) -> None:
     """Being a second run of the same seed, this also shows that a run repeats."""
 
     def stop_twice(done: int, total: int) -> None:
-        if done in (10, total - 11, total - 10):
+        if done == 10 or total - 20 < done <= total - 10:
             signal.raise_signal(signal.SIGTERM)
 
     checkpoint = subject.folder / "contract.checkpoint"

@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 
 from oddl import baselines
-from oddl.base.errors import UserError
+from oddl.base.errors import UserError, warn
 from oddl.learning.fast import ARITHMETIC_VERSION
 from oddl.learning.kernels import compiled
 from oddl.learning.kernels.process import keep_freed_memory, processor_fields
@@ -39,6 +39,8 @@ def prepare_process() -> None:
     """One thread unless asked otherwise, as the number of threads changes the rounding."""
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(1)
+    # Apple's matrix library has threads of its own.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", str(torch.get_num_threads()))
     keep_freed_memory()
     pin_pytorch()
 
@@ -49,14 +51,31 @@ def reproducibly(device: torch.device) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
-    precision = torch.get_float32_matmul_precision()
-    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with torch.cuda.device(device), exact:
-        torch.set_float32_matmul_precision("highest")
-        try:
-            yield
-        finally:
-            torch.set_float32_matmul_precision(precision)
+    with torch.cuda.device(device), exact_kernels():
+        yield
+
+
+@contextlib.contextmanager
+def exact_kernels() -> Iterator[None]:
+    """Through `fp32_precision` alone: once a user has set that, reading `allow_tf32` raises."""
+    backends = torch.backends
+    wanted = [
+        (backends.cuda.matmul, "fp32_precision", "ieee"),
+        (backends.cudnn.conv, "fp32_precision", "ieee"),
+        (backends.cudnn.rnn, "fp32_precision", "ieee"),
+        (backends.cudnn, "deterministic", True),
+        (backends.cudnn, "benchmark", False),
+        (torch.utils.deterministic, "fill_uninitialized_memory", False),  # which only costs time
+    ]
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats only with this
+    with contextlib.ExitStack() as undo:
+        for owner, name, value in wanted:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        if not torch.are_deterministic_algorithms_enabled():
+            undo.callback(torch.use_deterministic_algorithms, False)
+            torch.use_deterministic_algorithms(True, warn_only=True)
+        yield
 
 
 @contextlib.contextmanager
@@ -78,6 +97,16 @@ def explaining_device_errors(device: torch.device) -> Iterator[None]:
 
 
 def choose_device(typed: str | torch.device = "auto") -> torch.device:
+    if typed != "cpu" and torch.cuda.device_count() and not torch.cuda.is_available():
+        problem = (
+            f"There is a GPU, but PyTorch {torch.__version__} cannot use it. "
+            f"Its driver is probably too old for CUDA {torch.version.cuda}: "
+            "update the driver, or install a PyTorch that was built for it."
+        )
+        if str(typed).startswith("cuda"):
+            raise UserError(problem)
+        if typed == "auto":
+            warn(f"{problem} The CPU is used.")
     if typed == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if not isinstance(typed, torch.device) and not re.fullmatch(r"cpu|cuda(:\d+)?", str(typed)):

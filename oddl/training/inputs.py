@@ -8,12 +8,12 @@ from torch import Tensor
 
 from oddl.base.errors import warn
 from oddl.base.randomness import borrowed_globals, generator_for
+from oddl.base.state import CPU
 from oddl.data import Dataset, cache, load_dataset
-from oddl.learning.encoders import IMAGES_AT_ONCE, Encoder, encoder_key
+from oddl.learning.encoders import FITTED_ON, IMAGES_AT_ONCE, Encoder, are_alike, encoder_key
 from oddl.streams import Stream, build_stream
 from oddl.training.runs import Run, size_on_loading
 
-FITTED_ON = 1000
 SAMPLED_ROWS = 8
 IMAGES_IN_A_PART = 1024
 
@@ -21,17 +21,21 @@ IMAGES_IN_A_PART = 1024
 def stream_of(run: Run, device: torch.device) -> tuple[Stream, list[str]]:
     """The stream, and the notes on its data."""
     data, encoder = data_of(run), encoder_of(run, device)
-    learner, permuted = run.method.learner, run.benchmark.permuted
-    if encoder and not permuted:
+    squashed = Tensor.sigmoid if run.method.learner.models_pixels else lambda z: z
+    # A fitted encoder is another for each stream, and permuted images exist only in theirs.
+    if encoder and (encoder.fitted or run.benchmark.permuted):
+        stream = _stream(run, data, device).encoded(lambda x: squashed(encoder(x)))
+        return stream, list(data.notes)
+    if encoder:
         data = _encoded(data, encoder)
-    if data.train.x.is_floating_point() and learner.models_pixels:
-        data = _with_values(data, data.train.x.sigmoid(), data.test.x.sigmoid())
-    stream = build_stream(data, run.stream, run.seed, permuted, device)
-    if encoder and permuted:
-        stream = stream.encoded(
-            lambda x: encoder(x).sigmoid() if learner.models_pixels else encoder(x)
-        )
-    return stream.shuffled(run.seed) if learner.shuffles_stream else stream, list(data.notes)
+    if data.train.x.is_floating_point():
+        data = _with_values(data, squashed(data.train.x), squashed(data.test.x))
+    return _stream(run, data, device), list(data.notes)
+
+
+def _stream(run: Run, data: Dataset, device: torch.device) -> Stream:
+    stream = build_stream(data, run.stream, run.seed, run.benchmark.permuted, device)
+    return stream.shuffled(run.seed) if run.method.learner.shuffles_stream else stream
 
 
 def data_of(run: Run) -> Dataset:
@@ -39,12 +43,13 @@ def data_of(run: Run) -> Dataset:
 
 
 def encoder_of(run: Run, device: torch.device) -> Encoder | None:
-    """Fitted, without labels, on training images of every task, and the same for all seeds."""
     if run.stream.encoder is None:
         return None
     with borrowed_globals(0):
         encoder = Encoder(run.stream.encoder, run.stream.image_size, device)
-    encoder.fit(data_of(run).train.x[:FITTED_ON] / 255, generator_for(0, "encoder"))
+    if encoder.fitted:
+        first, _ = _stream(run, data_of(run), CPU).train[:FITTED_ON]
+        encoder.fit(first, generator_for(run.seed, "encoder"))
     return encoder
 
 
@@ -78,13 +83,9 @@ def _encoded_parts(parts: list[Tensor], encoder: Encoder, name: str) -> list[Ten
 
 def _stored(key: str, sample: Tensor) -> Tensor | None:
     match cache.stored_arrays(key, "sample", "features"):
-        case [earlier, features] if _are_alike(earlier, sample):
+        case [earlier, features] if are_alike(earlier, sample):
             return features
     return None
-
-
-def _are_alike(first: Tensor, second: Tensor) -> bool:
-    return first.shape == second.shape and bool((first - second).norm() <= 1e-3 * second.norm())
 
 
 def _encode(images: Tensor, encoder: Encoder, seed: int) -> Tensor:

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oddl.base.code import pointing_at_own_code
+from oddl.base.code import is_own
+from oddl.base.imports import pointing_at_own_code
 from oddl.base.randomness import borrowed_globals, derive_seed
 from oddl.base.state import CPU, Stateful, parts
 from oddl.learning.learner import Learner, Mixture, Setup
@@ -21,7 +22,7 @@ from oddl.training.checkpoints import Checkpoints
 from oddl.training.environment import UNRECORDED, describe, explaining_device_errors, reproducibly
 from oddl.training.inputs import stream_of
 from oddl.training.portability import is_portable
-from oddl.training.runs import Run
+from oddl.training.runs import Run, refuse_absent_boundaries
 from oddl.training.summary import Tally, summarise
 
 DIVERGED_WEIGHT = 1e4  # a BatchNorm network can blow up without ever reaching infinity
@@ -39,7 +40,7 @@ class Watcher(Stateful):
 
 
 class Training(Stateful):
-    not_state = ("run", "stream", "device")
+    not_state = ("run", "stream", "device", "even", "last_stops")
 
     def __init__(self, run: Run, device: torch.device, watchers: Sequence[Watcher]) -> None:
         self.run = run
@@ -47,6 +48,9 @@ class Training(Stateful):
         self.stream, notes = stream_of(run, device)
         setup = Setup(self.stream.shape, self.stream.classes, run.seed, device)
         self.learner = run.method.learner(run.learner, setup)
+        refuse_absent_boundaries(run, self.learner.uses_boundaries)
+        self.even = not (self.learner.uses_boundaries or keeps_published_batches(run))
+        self.last_stops = self.stream.last_stops(self.even)
         self.watchers = list(watchers)
         self.tally = Tally(data_notes=notes)
 
@@ -54,6 +58,8 @@ class Training(Stateful):
         here = describe(self.device, self.learner.precision, is_portable(self.run, self.device))
         if self.learner.samples_seen and not self.tally.environments:
             self.tally.note_environment(UNRECORDED)
+            finished = self.learner.settings.consolidate_midstream or not self.tally.rows
+            self.tally.rows_are_finished = finished or not self.learner.lacks_final_training()
         self.tally.note_environment(here)
         try:
             predictor = self._learn_stream(checkpoints, progress)
@@ -72,17 +78,17 @@ class Training(Stateful):
     ) -> Learner[Any] | None:
         """The final predictor, or None if the run diverged."""
         learner, stream = self.learner, self.stream
-        for task, batch in stream.batches():
+        for task, batch in stream.batches(self.even):
             if batch.stop <= learner.samples_seen:
                 continue  # learned before the checkpoint
-            x, y = stream.train[batch]
-            with self._timed(wait=batch.stop in stream.task_ends):
+            x, y = stream.train[learner.samples_seen : batch.stop]
+            with self._timed(wait=batch.stop in self.last_stops):
                 if learner.uses_boundaries and batch.start in (0, *stream.task_ends):
                     learner.begin_task(task, len(stream.task_ends))
                 learner.learn(x, y)
             self.tally.samples_stored = max(self.tally.samples_stored, learner.samples_stored())
             check_due = batch.stop % SAMPLES_BETWEEN_DIVERGENCE_CHECKS < len(y)
-            if (check_due or batch.stop in stream.task_ends) and has_diverged(learner):
+            if (check_due or batch.stop in self.last_stops) and has_diverged(learner):
                 return None
             self._look(task, batch)
             progress(batch.stop, len(stream.train))
@@ -107,7 +113,8 @@ class Training(Stateful):
         """Mid-stream scores and probes, which leave the learner and every generator untouched."""
         learner, evaluate, position = self.learner, self.run.stream.evaluate, batch.stop
         consolidate = learner.settings.consolidate_midstream
-        ends_task = evaluate != "end" and position in self.stream.task_ends[:-1]
+        ended = [t for t, stop in enumerate(self.last_stops[:-1]) if stop == position]
+        ends_task = evaluate != "end" and bool(ended)
         if isinstance(evaluate, int):
             passes_a_mark = position // evaluate > batch.start // evaluate
             on_curve = passes_a_mark and position < len(self.stream.train)
@@ -115,9 +122,11 @@ class Training(Stateful):
             on_curve = ends_task or evaluate == "batches"
         if (on_curve or ends_task) and (consolidate or not learner.needs_consolidation):
             with borrowed_globals():
-                self._score(learner.predictor(consolidate), task + 1, position, on_curve)
+                predictor = learner.predictor(consolidate)
+                self._score(predictor, max([task, *ended]) + 1, position, on_curve)
+            self.tally.rows_are_finished &= consolidate or not learner.lacks_final_training()
             if ends_task:
-                self.tally.task_accuracies.append(self.tally.rows[-1])
+                self.tally.task_accuracies += [self.tally.rows[-1][: t + 1] for t in ended]
         for watcher in self.watchers:
             with borrowed_globals():
                 watcher.after_batch(learner, self.stream)
@@ -155,6 +164,11 @@ class Training(Stateful):
             self.tally.routed_accuracy = {key: 100 * n / len(test) for key, n in counts.items()}
         for watcher in self.watchers:
             watcher.at_end(predictor, self.stream)
+
+
+def keeps_published_batches(run: Run) -> bool:
+    """A short batch shows where a task ends. The contract shows that built-in methods ignore it."""
+    return not (run.benchmark.is_own or is_own(run.method.name))
 
 
 def has_diverged(learner: Learner[Any]) -> bool:

@@ -1,6 +1,7 @@
 """A method as a library object: feed it batches, predict, save and load (docs/library.md)."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,18 +12,27 @@ import torch
 from torch import Tensor
 
 from oddl.base import archive
-from oddl.base.code import is_own, pointing_at_own_code
+from oddl.base.code import code_digest, is_own
 from oddl.base.errors import UserError
 from oddl.base.files import user_path
-from oddl.base.randomness import generator_for
-from oddl.base.settings import StreamSettings, with_known_keys
-from oddl.learning.encoders import Encoder, resized
+from oddl.base.imports import pointing_at_own_code
+from oddl.base.randomness import (
+    borrowed_globals,
+    derive_seed,
+    generator_for,
+    global_state,
+    set_global_state,
+)
+from oddl.base.settings import Settings, StreamSettings, with_known_keys
+from oddl.base.state import copied
+from oddl.learning.encoders import FITTED_ON, Encoder, resized
 from oddl.learning.learner import Learner, Setup
 from oddl.methods.registry import Method, find_method
 from oddl.streams.protocols import default_network, family_of
 from oddl.training import evaluation
 from oddl.training.environment import choose_device, explaining_device_errors, reproducibly
 from oddl.training.loop import has_diverged
+from oddl.training.own_files import own_files
 from oddl.training.runs import UNORDERED, method_settings, refuse_ignored
 
 INPUT_KEYS = ("encoder", "image_size")
@@ -60,10 +70,14 @@ class Model:
         inputs = {key: given.pop(key) for key in INPUT_KEYS if key in given and key not in own}
         source = StreamSettings.parse({"protocol": "cope", "dataset": "", "tasks": 1} | inputs)
         self._side, self._encoder = source.image_size, None
-        with self._running():
+        self._waiting: list[tuple[Tensor, Tensor]] = []  # batches, until the encoder is fitted
+        with borrowed_globals(derive_seed(int(seed), "globals")):
+            self._globals = global_state()
+        with self._running(keep_draws=True):
             if source.encoder:
-                self._encoder = Encoder(source.encoder, self._side, self._device)
-                shape = self._encoder.feature_shape(shape)
+                with borrowed_globals(0):
+                    self._encoder = Encoder(source.encoder, self._side, self._device)
+                    shape = self._encoder.feature_shape(shape)
             elif self._side:
                 shape = (shape[0], self._side, self._side)
             family = family_of(shape, classes)
@@ -72,6 +86,7 @@ class Model:
             values |= method_settings(self._method, kind, "cope", given)
             parsed = learner.settings_type.parse(values)
             refuse_ignored(self._method, parsed)
+            self._code = code_of(self._method, parsed, source.encoder, self._shape, int(classes))
             self._learner = learner(parsed, Setup(shape, int(classes), int(seed), self._device))
         self._predictor: Learner[Any] | None = None
         if not self._is_loading:
@@ -80,15 +95,27 @@ class Model:
     def observe(self, x: Any, y: Any) -> None:
         """Learn from a batch. `x` is uint8, or floats in 0–1, as a tensor or an array."""
         self._require_task_free()
-        with self._running():
+        with self._running(keep_draws=True):
             images, labels = self._images(x), self._labels(y)
             if len(images) != len(labels):
                 raise UserError(f"{len(images)} images came with {len(labels)} labels.")
             if len(labels):
-                if self._encoder and not self._learner.samples_seen:
-                    self._encoder.fit(images, generator_for(self._learner.setup.seed, "encoder"))
                 self._predictor = None
-                self._learner.learn(self._inputs(images), labels)
+                self._waiting.append((images, labels))
+                arrived = sum(len(each) for _, each in self._waiting)
+                if arrived >= FITTED_ON or not self._has_unfitted_encoder():
+                    self._learn_waiting()
+
+    def _has_unfitted_encoder(self) -> bool:
+        return bool(self._encoder and self._encoder.fitted and not self._learner.samples_seen)
+
+    def _learn_waiting(self) -> None:
+        batches, self._waiting = self._waiting, []
+        if self._encoder and self._has_unfitted_encoder():
+            first = torch.cat([images for images, _ in batches])
+            self._encoder.fit(first, generator_for(self._learner.setup.seed, "encoder"))
+        for images, labels in batches:
+            self._learner.learn(self._inputs(images), labels)
 
     def predict(self, x: Any) -> Tensor:
         """A label per image, on the CPU. Predicting changes nothing that is learned later."""
@@ -106,9 +133,9 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         """The whole state, stored samples included, so that learning can go on after `load`."""
         _refuse_diverged(self._learner)
-        save_model(
-            user_path(path), self._method, self._learner, self._shape, self._encoder, self._side
-        )
+        waiting = [(images.cpu(), labels.cpu()) for images, labels in self._waiting]
+        parts = self._method, self._learner, self._shape, self._encoder, self._side
+        save_model(user_path(path), *parts, self._code, globals=self._globals, waiting=waiting)
 
     @classmethod
     def load(
@@ -119,8 +146,12 @@ class Model:
         device: str | torch.device = "auto",
         network: str | None = None,
         encoder: str | None = None,
+        edited: bool = False,
     ) -> Self:
-        """Runs no code that the file holds or names, so your own files must be named again."""
+        """Runs no code that the file holds or names, so your own files must be named again.
+
+        They must be what it was trained with, unless you say that they were `edited` harmlessly.
+        """
         content = archive.load(user_path(path), "model")
         stored = {"method": content["method"]} | content["settings"]
         for key, given in (("method", method), ("network", network), ("encoder", encoder)):
@@ -134,6 +165,13 @@ class Model:
         model = cls.__new__(cls)
         model._is_loading = True
         cls.__init__(model, **content["setup"], device=device, **settings)
+        if not edited:
+            _refuse_other_code(path, content, model._code)
+        model._globals = content.get("globals", model._globals)
+        model._waiting = [
+            (images.to(model._device), labels.to(model._device))
+            for images, labels in content.get("waiting", ())
+        ]
         with model._running():
             model._learner.load_state_dict(content["state"], model._device)
             if model._encoder:
@@ -145,20 +183,30 @@ class Model:
             raise UserError(f"{self._method.label} needs task boundaries; a Model is task-free.")
 
     @contextlib.contextmanager
-    def _running(self) -> Iterator[None]:
+    def _running(self, keep_draws: bool = False) -> Iterator[None]:
         """Whatever mode the caller is in: tensors made in inference mode could never train."""
         with (
+            borrowed_globals(),
             torch.inference_mode(False),
             torch.enable_grad(),
             reproducibly(self._device),
             pointing_at_own_code(),
             explaining_device_errors(self._device),
         ):
+            set_global_state(self._globals)  # its own, so that dropout repeats
             yield
+            if keep_draws:
+                self._globals = global_state()
 
     def _answer(
         self, x: Any, ask: Callable[[Learner[Any], Tensor], Tensor], empty: Tensor
     ) -> Tensor:
+        if self._waiting:  # a twin makes do with the few images that have arrived
+            twin = copy.copy(self)
+            twin._learner, twin._encoder = copied(self._learner), copy.deepcopy(self._encoder)
+            with twin._running(keep_draws=True):
+                twin._learn_waiting()
+            return twin._answer(x, ask, empty)
         with self._running():
             images = self._images(x)
             if not self._learner.samples_seen:
@@ -212,6 +260,8 @@ def save_model(
     shape: tuple[int, ...],
     encoder: Encoder | None,
     side: int | None,
+    code: dict[str, str],
+    **more: Any,
 ) -> None:
     """`shape` is that of the images before any resizing or encoding."""
     inputs = {"encoder": encoder and encoder.name, "image_size": side}
@@ -222,8 +272,31 @@ def save_model(
         "settings": inputs | learner.settings.model_dump(mode="json"),
         "state": learner.state_dict(),
         "encoder": encoder and encoder.state_dict(),
+        "code": code,
     }
-    archive.save(path, "model", content)
+    archive.save(path, "model", content | more)
+
+
+def code_of(
+    method: Method, settings: Settings, encoder: str | None, shape: tuple[int, ...], classes: int
+) -> dict[str, str]:
+    """The digests of the user's files and of the pretrained weights behind a model."""
+    named = method.name, settings.common("network"), encoder or ""
+    digests = {
+        typed.rpartition(":")[0]: code_digest(typed) or "" for typed in filter(is_own, named)
+    }
+    return digests | own_files(method, settings, encoder, family_of(shape, classes), classes)
+
+
+def _refuse_other_code(path: object, content: dict[str, Any], today: dict[str, str]) -> None:
+    stored = content.get("code", {})
+    if "code" not in content and is_own(content["method"]):  # it knows its method's digest alone
+        stored = {content["method"].rpartition(":")[0]: content["revision"].rpartition("-")[2]}
+    if changed := [file for file, digest in stored.items() if digest not in today.values()]:
+        raise UserError(
+            f"{path} was trained with another version of {', '.join(changed)}. "
+            "Restore that, or pass edited=True if the change does not matter to this model."
+        )
 
 
 def _refuse_diverged(learner: Learner[Any]) -> Learner[Any]:

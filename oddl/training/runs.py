@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oddl.base.code import is_own, own_function
+from oddl.base.code import is_own
 from oddl.base.errors import UserError
+from oddl.base.imports import own_function
 from oddl.base.names import match_name
 from oddl.base.settings import BaseSettings, Execution, Settings, StreamSettings, with_known_keys
 from oddl.data import DATASETS, dataset_fingerprint, is_own_folder, load_dataset
+from oddl.learning.average import AVERAGE_REVISION
 from oddl.learning.encoders import encoder_key
 from oddl.methods.registry import Method, find_method
 from oddl.results.records import DataProfile, Record
-from oddl.streams import check_stream
+from oddl.streams import check_stream, schedules
 from oddl.streams.protocols import STREAM_REVISION, Benchmark, family_of, find_benchmark
+from oddl.training.own_files import naming_digests, own_files
 
 BUILT_IN = {  # data set: (family, classes)
     "mnist": ("mnist", 10),
@@ -50,9 +53,15 @@ class Run:
         return self.stream.model_dump(mode="json") | self.learner.model_dump(mode="json")
 
     @functools.cached_property
+    def own_files(self) -> dict[str, str]:
+        encoder, data = self.stream.encoder, self.data
+        return own_files(self.method, self.learner, encoder, data.family, data.classes)
+
+    @functools.cached_property
     def name(self) -> str:
         """Changes with whatever changes the result, and with nothing else."""
         settings = self.stream.naming_values() | self.learner.naming_values()
+        settings |= schedules.naming_values(self.stream, self.data.classes)
         del settings["dataset"]
         if is_own(self.learner.network) and not self.learner.redefines("network"):
             settings["network"] = own_function(self.learner.network, "network")[1]
@@ -67,6 +76,10 @@ class Run:
             "seed": self.seed,
             "settings": settings,
         }
+        if self.own_files:
+            determinants["files"] = naming_digests(self.own_files)
+        if self.learner.common("ema"):
+            determinants["average_revision"] = AVERAGE_REVISION
         return hashlib.sha256(json.dumps(determinants, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -170,14 +183,19 @@ def _refuse_nonsense(run: Run) -> None:
         raise UserError(f"{stream.dataset} already holds features, so it takes no encoder.")
     if (stream.encoder or is_features(run.data)) and run.learner.network.endswith("resnet"):
         raise UserError(f"network={run.learner.network} needs images. On features, use mlp.")
-    if stream.stream == "gaussian" and learner.uses_boundaries:
-        raise UserError(f"{run.method.label} needs task boundaries, and stream=gaussian has none.")
+    refuse_absent_boundaries(run, learner.uses_boundaries)
     trains_to_predict = learner.needs_consolidation and not run.learner.consolidate_midstream
     if isinstance(stream.evaluate, int) and trains_to_predict:
         raise UserError(
             f"{run.method.label} trains before each prediction. To pay for that every "
             f"{stream.evaluate} samples, set consolidate_midstream=true."
         )
+
+
+def refuse_absent_boundaries(run: Run, uses_boundaries: bool) -> None:
+    """Asked of the class, and again of the learner, whose settings may make it use them."""
+    if uses_boundaries and run.stream.stream == "gaussian":
+        raise UserError(f"{run.method.label} needs task boundaries, and stream=gaussian has none.")
 
 
 def run_behind(record: Record, data: DataProfile | None = None) -> Run:

@@ -40,6 +40,7 @@ class Tally(Stateful):
         self.rows: list[list[float]] = []  # per task, at every evaluation
         self.on_classes_seen: list[float] = []  # at each point of `accuracy_on_seen`
         self.confusion: list[tuple[int, int, int]] = []
+        self.rows_are_finished = True  # every scored model had its final training
         self.environments: list[dict[str, Any]] = []
 
     def note_environment(self, here: records.Environment) -> None:
@@ -63,6 +64,7 @@ class Tally(Stateful):
 def summarise(run: Run, stream: Stream, tally: Tally, learner: Learner[Any]) -> records.Record:
     rows = tally.task_accuracies
     has_every_row = tally.accuracy is not None and len(rows) == len(stream.task_ends)
+    has_every_row &= tally.rows_are_finished
     components = learner.traces.get("components")
     traces = learner.traces | {"accuracy_on_seen": tally.accuracy_on_seen}
     return records.Record(
@@ -98,6 +100,7 @@ def summarise(run: Run, stream: Stream, tally: Tally, learner: Learner[Any]) -> 
         environment=tally.environment(),
         class_arrivals=_class_arrivals(stream),
         thinned=sorted(name for name, points in traces.items() if len(points) > TRACE_POINTS),
+        **({"own_files": run.own_files} if run.own_files else {}),
         **_anytime_scores(tally),
         **_class_scores(tally, stream.classes),
     )
@@ -109,10 +112,11 @@ def _anytime_scores(tally: Tally) -> dict[str, Any]:
     if tally.accuracy is None or len(curve) < 2 or len(tally.on_classes_seen) < len(curve):
         return {}
     positions, accuracies = zip(*curve, strict=True)
+    worst = round(metrics.worst_case_accuracy(tally.rows), 4)
     return {
         "anytime_accuracy": round(fmean(accuracies), 4),
         "anytime_area": round(metrics.anytime_area(positions, tally.on_classes_seen), 4),
-        "worst_case_accuracy": round(metrics.worst_case_accuracy(tally.rows), 4),
+        "worst_case_accuracy": worst if tally.rows_are_finished else None,
     }
 
 

@@ -1,7 +1,6 @@
 """Each fast path against plain autograd and torch.optim, in float64 where that is possible."""
 
 import copy
-from unittest.mock import Mock
 
 import pytest
 import torch
@@ -11,7 +10,7 @@ from torch.testing import assert_close
 
 from oddl.learning import learner
 from oddl.learning.fast.gradients import gradient_cosines
-from oddl.learning.kernels import convolution, products
+from oddl.learning.kernels import compiled, convolution
 from oddl.learning.kernels.convolution import Convolution
 from oddl.learning.learner import Setup, count_parameters
 from oddl.learning.nets import VAE, Classifier
@@ -107,7 +106,9 @@ def test_lookahead_leaves_no_trace(optimizer):
     assert fast.work.updates == 1
 
 
-def test_resnet_in_float32_equals_plain_layers(monkeypatch):
+@pytest.mark.parametrize("library", [compiled.library, None])
+def test_resnet_in_float32_equals_plain_layers(library, monkeypatch):
+    monkeypatch.setattr(compiled, "library", library)
     net, (x, y) = Classifier("slim-resnet", (3, 32, 32), 5), batch(8, (3, 32, 32))
     plain = copy.deepcopy(net).double()
 
@@ -165,14 +166,14 @@ def test_bfloat16_rounds_and_does_no_more(network):
 @pytest.mark.parametrize(
     ("asked", "network", "hardware", "used"),
     [
-        ("auto", "slim-resnet", True, "bfloat16"),
+        ("auto", "slim-resnet", True, "float32"),
         ("auto", "slim-resnet", False, "float32"),
         ("auto", "mlp", True, "float32"),
         ("float32", "slim-resnet", True, "float32"),
         ("bfloat16", "mlp", False, "bfloat16"),
     ],
 )
-def test_precision(asked, network, hardware, used, monkeypatch):
+def test_precision_on_a_cpu(asked, network, hardware, used, monkeypatch):
     monkeypatch.setattr(learner, "has_bfloat16", lambda device: hardware)
     run = define_run("finetune", "split-mnist", 0, {"precision": asked, "network": network})
     built = run.method.learner(run.learner, Setup((1, 8, 8), 2))
@@ -203,43 +204,6 @@ def test_a_step_never_reads_a_value_back_from_the_device(method, monkeypatch):
     for _ in range(3):
         built.learn(*(tensor.to(meta) for tensor in (torch.rand(10, 3, 8, 8), batch(10)[1])))
     assert (built.work.updates >= 3, built.samples_stored()) == (True, 15 * (method != "finetune"))
-
-
-@pytest.fixture
-def onednn(monkeypatch):
-    """Takes oneDNN's product on any processor that has it, and counts the calls."""
-    if not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
-        pytest.skip("this build of PyTorch has no oneDNN")
-    monkeypatch.setattr(products, "onednn_is_faster", lambda: True)
-    operator = Mock(wraps=torch.ops.mkldnn._linear_pointwise)
-    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator)
-    return operator
-
-
-def test_onednn_gives_the_plain_logits(onednn):
-    net, x = Classifier("mlp", (3, 8, 8), 5, xavier=False), batch(600)[0]
-    expected = copy.deepcopy(net).double().logits(x)
-    assert not onednn.called
-    assert_close(net.logits(x.float()), expected.float())
-    assert onednn.called
-
-
-def test_onednn_leaves_gradients_autocast_and_small_batches_alone(onednn):
-    x = batch(100)[0].float()
-    net = Classifier("mlp", (3, 8, 8), 5)
-    assert net(x).requires_grad
-    net.logits(x[:10])
-    Classifier("mlp", (3, 8, 8), 5, bfloat16=True).logits(x)
-    assert not onednn.called
-
-
-@pytest.mark.parametrize(
-    ("vendor", "family"), [("AuthenticAMD", "25"), ("GenuineIntel", "26"), (None, None)]
-)
-def test_other_processors_keep_their_rounding(monkeypatch, vendor, family):
-    fields = {"vendor_id": vendor, "cpu family": family} if vendor else {}
-    monkeypatch.setattr(products, "processor_fields", lambda: fields)
-    assert not products.onednn_is_faster.__wrapped__()
 
 
 def test_the_gate_of_gss_stops_at_the_first_gradient_that_agrees():

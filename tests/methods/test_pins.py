@@ -15,8 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from oddl.base.state import parts
+from oddl.learning.kernels import compiled
 from oddl.methods.registry import METHODS, find_method
 from oddl.streams.protocols import STREAM_REVISION
+from oddl.training import loop
 from oddl.training.contract import Subject
 
 PINS = Path(__file__).parent / "pins"
@@ -39,6 +41,12 @@ CASES = [
     ("finetune", "batch-norm"),
     ("cn-dpm", "colour"),
 ]
+
+
+@pytest.fixture(autouse=True)
+def published_batches(monkeypatch):
+    """As on the paper's benchmarks, whose stored runs the pins guard."""
+    monkeypatch.setattr(loop, "keeps_published_batches", lambda run: True)
 
 
 def squared_norm(tensors):
@@ -157,6 +165,9 @@ MISTAKES = {
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_deliberate_mistake_fails_a_pin(mistake, tmp_path, monkeypatch):
     case, place, old, new = MISTAKES[mistake]
+    if "resnet" in place:  # whose Python the compiled layers stand in for
+        monkeypatch.setattr(compiled, "library", None)
+        assert not differences(*case, tmp_path)
     function, scope = pkgutil.resolve_name(place), {}
     source = textwrap.dedent(inspect.getsource(function))
     assert old in source

@@ -2,14 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
 
-from oddl.base.code import own_function
-from oddl.base.errors import UserError
+from oddl.base.code import is_own
 from oddl.learning.nets.mlp import MLP, Dense
+from oddl.learning.nets.modes import evaluating
+from oddl.learning.nets.own import OwnNetwork, own_network
 from oddl.learning.nets.resnet import ResNet18
 from oddl.learning.nets.scripts import ScriptResNet
 
@@ -32,18 +32,25 @@ class Classifier(nn.Module):
         self.in_bfloat16 = bfloat16
         self.outputs = outputs
         self.body: nn.Module
+        self.adapter: OwnNetwork | None = None
         if network == "mlp":
             self.body = MLP([math.prod(shape), width, width, outputs], xavier)
             self.chunk = 512
         else:
-            self.body = _convolutional_or_own(network, shape, outputs)
+            if is_own(network):
+                self.body, self.adapter = own_network(network, shape, outputs)
+            else:
+                self.body = _convolutional(network, shape, outputs)
             self.chunk = max(1, 32 * 32 * 32 // math.prod(shape[1:]))  # activations stay in cache
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.in_bfloat16:
-            return self.body(x)
+            return self._outputs(x)
         with torch.autocast(x.device.type, torch.bfloat16):
-            return self.body(x).float()
+            return self._outputs(x).float()
+
+    def _outputs(self, x: Tensor) -> Tensor:
+        return self.adapter.outputs(self.body, x) if self.adapter else self.body(x)
 
     @torch.no_grad()
     def logits(self, x: Tensor) -> Tensor:
@@ -84,36 +91,7 @@ class Classifier(nn.Module):
         return heads[-1] if heads else None
 
 
-def _convolutional_or_own(network: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
-    if network in RESNET_WIDTHS:
-        return ResNet18(shape, outputs, RESNET_WIDTHS[network])
+def _convolutional(network: str, shape: tuple[int, ...], outputs: int) -> nn.Module:
     if network == "script-resnet":
         return ScriptResNet(shape, outputs)
-    net = own_function(network, "network")[0](shape, outputs)
-    if not isinstance(net, nn.Module):
-        raise UserError(f"{network} must return a torch.nn.Module, not {type(net).__name__}.")
-    try:
-        with torch.no_grad(), evaluating(net):
-            found = tuple(net(torch.zeros(2, *shape)).shape)
-    except (RuntimeError, AttributeError) as error:
-        raise UserError(f"{network} fails on a batch of {shape} images: {error}") from error
-    if found != (2, outputs):
-        raise UserError(f"{network} must map 2 images to 2×{outputs} values, not to {found}.")
-    return net
-
-
-@contextlib.contextmanager
-def evaluating(net: nn.Module) -> Iterator[None]:
-    """Afterwards each layer is in the mode that it was in."""
-    modes = {layer: layer.training for layer in net.modules()}
-    if not any(modes.values()):
-        yield
-        return
-    net.eval()
-    try:
-        yield
-    finally:
-        net.train(modes[net])
-        for layer, training in modes.items():
-            if layer.training != training:
-                layer.train(training)
+    return ResNet18(shape, outputs, RESNET_WIDTHS[network])

@@ -43,6 +43,9 @@ class VaeMixture(Mixture[SettingsT]):
         for component in self.learning:
             self.freeze(component)
 
+    def lacks_final_training(self) -> bool:
+        return self.settings.final_vae_updates > 0
+
     def affinities(self, x: Tensor) -> Tensor:
         """Eq. 9: the component with the highest ELBO classifies an image."""
         return torch.stack([component.vae.elbo(x) for component in self.components], dim=1)
