@@ -79,7 +79,7 @@ class CurlNet(nn.Module):
         prior_mean, prior_variance = self.generator.prior(y)
         ratio = variance / prior_variance
         divergence = (ratio - ratio.log() - 1 + (mean - prior_mean).square() / prior_variance) / 2
-        logits = self.generator.decoder(mean + variance.sqrt() * noise)
+        logits = self.generator.decoder(mean + noise / variance.rsqrt())
         error = F.binary_cross_entropy_with_logits(logits, x, reduction="sum")
         return (error + divergence.sum()) / len(y) + F.nll_loss(log_q, y), log_q.detach().exp()
 
@@ -174,7 +174,7 @@ class Curl(Learner[CurlSettings]):
         y = torch.multinomial(torch.tensor(usage), count, replacement=True, generator=random)
         y = y.to(self.setup.device, non_blocking=True)
         mean, variance = generator.prior(y)
-        logits = generator.decoder(mean + variance.sqrt() * self.noise(count, random))
+        logits = generator.decoder(mean + self.noise(count, random) / variance.rsqrt())
         return self.prepared(logits.sigmoid_()).view(count, *self.setup.shape), y
 
     def generate(self, count: int, random: torch.Generator) -> Tensor:

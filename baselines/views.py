@@ -24,7 +24,7 @@ def second_view(x: Tensor, view: str, generator: torch.Generator) -> Tensor:
 def _resized_crop(x: Tensor, draws: Tensor, flip: bool) -> Tensor:
     area = SMALLEST_AREA + (1 - SMALLEST_AREA) * draws[0]
     ratio = (4 / 3) ** (2 * draws[1] - 1)
-    width, height = ((area * ratio).sqrt().clamp(max=1), (area / ratio).sqrt().clamp(max=1))
+    width, height = ((1 / square.rsqrt()).clamp(max=1) for square in (area * ratio, area / ratio))
     right, down = (1 - width) * (2 * draws[2] - 1), (1 - height) * (2 * draws[3] - 1)
     mirror, zero = 1 - 2.0 * ((draws[4] < 0.5) & flip), torch.zeros_like(area)
     transform = torch.stack([width * mirror, zero, right, zero, height, down], dim=1)

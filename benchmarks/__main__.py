@@ -1,4 +1,4 @@
-"""Time the suite beside a plain PyTorch loop, Avalanche and its own path through PyTorch, on the same work."""
+"""Time the suite beside a plain PyTorch loop, Avalanche and its own layers in PyTorch."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.page import refresh_page
-from benchmarks.race import WORKS, Work, measure, summary
+from benchmarks.race import WORKS, measure, summary
 from oddl.base.errors import exit_on_user_error
 from oddl.base.files import write_atomically
 from oddl.base.names import match_name
@@ -16,15 +16,10 @@ from oddl.base.state import CPU
 from oddl.training.environment import describe
 
 
-def show(name: str, work: Work, results: dict[str, Any]) -> None:
-    print(f"{name:<22}{'ms/step':>9}{'× first':>9}{'× fastest':>11}{'peak MB':>9}")
+def show(name: str, results: dict[str, Any]) -> None:
+    print(f"{name:<24}{'ms/step':>9}{'speed':>9}{'peak MB':>9}")
     for who, r in results.items():
-        times = f"{r['ms_per_step']:>9.2f}{r['times_eager']:>9.2f}{r['times_fastest']:>11.2f}"
-        print(f"  {who:<20}{times}{r['peak_mb']:>9}")
-        if work.passes > 1 and who != "eager":
-            print("    × eager, pass by pass:", *r["times_eager_per_pass"])
-            if r["components_per_pass"][0]:
-                print("    components:", *r["components_per_pass"])
+        print(f"  {who:<22}{r['ms_per_step']:>9.2f}{r['speed']:>9.2f}{r['peak_mb']:>9}")
     print(flush=True)
 
 
@@ -39,8 +34,8 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     with exit_on_user_error():
         for name in [match_name(typed, WORKS, "work") for typed in arguments.works]:
-            results = summary(WORKS[name], measure(WORKS[name]))
-            show(name, WORKS[name], results)
+            results = summary(measure(WORKS[name]))
+            show(name, results)
             if arguments.out:
                 place = describe(CPU, "auto").model_dump(exclude={"threads"})
                 stored = {"work": asdict(WORKS[name]), "results": results, "environment": place}

@@ -20,7 +20,7 @@ from oddl.training.environment import prepare_process
 from oddl.training.portability import can_be_portable, pin_mkl
 from oddl.training.runs import Run, define_run
 
-SLICES = 50  # per pass over the stream
+SLICES = 50
 PEERS = {"eager": "plain PyTorch replay", "avalanche": "Avalanche replay"}
 # A contender is a peer, a method as the suite runs it, or METHOD@VARIANT.
 VARIANTS = {"pytorch": "through PyTorch", "bfloat16": "in bfloat16", "unpinned": "not portable"}
@@ -30,7 +30,6 @@ VARIANTS = {"pytorch": "through PyTorch", "bfloat16": "in bfloat16", "unpinned":
 class Slice:
     steps: int
     cpu_seconds: float
-    components: int | None
     peak_mb: float
 
 
@@ -64,10 +63,10 @@ class Contender:
         self.task_starts = {start: task for task, start in enumerate([0, *self.stream.task_ends])}
         self.method = _kind(name)(run, self.stream)
 
-    def advance(self, index: int, every: int, last: bool) -> Slice:
+    def advance(self, index: int) -> Slice:
         """Loading is left out of the time, and a method's final training is in it."""
         start, stop = (len(self.batches) * i // SLICES for i in (index, index + 1))
-        places = self.batches[start:stop:every]
+        places = self.batches[start:stop]
         batches = [self.stream.train[place] for place in places]
         learner = getattr(self.method, "learner", None)
         started = time.process_time()
@@ -78,15 +77,12 @@ class Contender:
                 self.method.learn([batch])
         else:
             self.method.learn(batches)
-        if last and learner:
+        if index == SLICES - 1 and learner:
             learner.predictor()
         seconds = time.process_time() - started
-        components = learner.traces.get("components") if learner else None
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-        return Slice(
-            len(batches), seconds, int(components[-1][1]) if components else None, megabytes
-        )
+        return Slice(len(batches), seconds, megabytes)
 
 
 def _kind(name: str) -> Any:
@@ -109,5 +105,5 @@ def start(name: str, benchmark: str, settings: dict[str, Any]) -> None:
     _here.append(Contender(name, benchmark, settings))
 
 
-def advance(index: int, every: int, last: bool) -> Slice:
-    return _here[0].advance(index, every, last)
+def advance(index: int) -> Slice:
+    return _here[0].advance(index)

@@ -2,72 +2,74 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.contender import PEERS, VARIANTS
 from benchmarks.race import WORKS
 from oddl.base.errors import UserError
 from oddl.base.files import write_atomically
 from oddl.streams.protocols import BENCHMARKS
 
+PATHS = {
+    "mnist-oddl": "ODDL-S, Split MNIST",
+    "cifar10-oddl": "ODDL-S",
+    "cifar10-mir": "MIR",
+    "cifar10-cope": "CoPE",
+    "cifar10-gmed": "ER+GMED",
+    "cifar10-gem": "GEM",
+    "cifar10-gss": "GSS",
+    "cifar10-cn-dpm": "CN-DPM",
+    "cifar10-full-width": "Replay, full-width ResNet",
+    "miniimagenet-replay": "Replay, 84 pixels",
+}
+
 
 def refresh_page(page: Path, folder: Path) -> None:
-    paths = (folder / f"{name}.json" for name in WORKS)
-    stored = {path.stem: json.loads(path.read_text()) for path in paths if path.exists()}
+    files = (folder / f"{name}.json" for name in WORKS)
+    stored = {file.stem: json.loads(file.read_text()) for file in files if file.exists()}
     text = page.read_text(encoding="utf-8") if page.is_file() else ""
-    for name, table in (("replay", replay(stored)), ("paths", paths_table(stored))):
+    for make in (replay, paths, places):
+        name = make.__name__
         block = re.search(rf"<!-- {name}:start -->(.*?)<!-- {name}:end -->", text, re.DOTALL)
         if not block:
             raise UserError(f"{page} lacks the markers {name}:start and {name}:end.")
-        text = f"{text[: block.start(1)]}\n\n{table}\n\n{text[block.end(1) :]}"
+        text = f"{text[: block.start(1)]}\n\n{make(stored)}\n\n{text[block.end(1) :]}"
     write_atomically(page, text)
 
 
-def times(stored: dict[str, Any]) -> str:
+def replay(stored: dict[str, Any]) -> str:
     rows = []
-    for name, entry in stored.items():
-        if entry["work"]["passes"] == 1 and "eager" in entry["results"]:
-            stream = f"{BENCHMARKS[entry['work']['benchmark']].label} (`{name}`)"
-            for who, result in entry["results"].items():
-                speed = f"{result['ms_per_step']:.2f}", f"{result['times_eager']:.2f}"
-                rows.append([stream, NAMES.get(who, f"`{who}`"), *speed, f"{result['peak_mb']:,}"])
-                stream = ""
-    header = ["Stream", "Contender", "ms per step", "× plain loop", "Peak MB"]
-    return f"{_markdown(header, rows, labels=2)}\n\n{places(stored)}"
+    for entry in (entry for name, entry in stored.items() if name not in PATHS):
+        stream = BENCHMARKS[entry["work"]["benchmark"]].label
+        for who, result in entry["results"].items():
+            method, _, variant = who.partition("@")
+            label = PEERS.get(who) or f"`{method}` {VARIANTS.get(variant, '')}".strip()
+            speed = f"{result['ms_per_step']:.2f}", f"{result['speed']:.2f}"
+            rows.append([stream, label, *speed, f"{result['peak_mb']:,}"])
+            stream = ""
+    return _markdown(["Stream", "Contender", "ms per step", "Speed", "Peak MB"], rows, labels=2)
 
 
-def places(stored: dict[str, Any]) -> str:
-    works = defaultdict(list)
-    for name, entry in stored.items():
-        place = entry["environment"]
-        works[f"{place['hardware']} with PyTorch {place['versions']['torch']}"].append(f"`{name}`")
-    return "\n".join(f"- {place}: {', '.join(names)}" for place, names in sorted(works.items()))
-
-
-def dear(stored: dict[str, Any]) -> str:
+def paths(stored: dict[str, Any]) -> str:
     rows = []
-    for name, entry in stored.items():
-        if "eager" not in entry["results"]:
-            before, now = entry["results"].values()
-            speeds = (f"{result['ms_per_step']:,.0f}" for result in (before, now))
-            gain = before["ms_per_step"] / now["ms_per_step"]
-            rows.append([f"`{name}`", *speeds, f"{gain:.2f}", f"{now['peak_mb']:,}"])
-    header = ["Work", f"ms per step at `{RELEASED}`", "ms per step now", "Times faster", "Peak MB"]
+    for name in (name for name in PATHS if name in stored):
+        pytorch, compiled, *unpinned = stored[name]["results"].values()
+        pinning = [f"{compiled['ms_per_step'] / u['ms_per_step'] - 1:+.0%}" for u in unpinned]
+        times = (f"{result['ms_per_step']:,.1f}" for result in (pytorch, compiled))
+        peaks = f"{pytorch['peak_mb']:,} → {compiled['peak_mb']:,}"
+        rows.append([PATHS[name], *times, f"{compiled['speed']:.2f}", *(pinning or "–"), peaks])
+    header = ["Method", "PyTorch, ms", "Compiled, ms", "Speed", "Time for portability", "Peak MB"]
     return _markdown(header, rows, labels=1)
 
 
-def passes(stored: dict[str, Any]) -> str:
-    if "long-stream" not in stored:
-        return "Not measured."
-    rows = []
-    for who, result in stored["long-stream"]["results"].items():
-        if who != "eager":
-            rows.append([f"`{who}`", *(f"{ratio:.2f}" for ratio in result["times_eager_per_pass"])])
-        if result["components_per_pass"][0]:
-            rows.append(["Its components", *map(str, result["components_per_pass"])])
-    return _markdown(["Pass", *map(str, range(1, len(rows[0])))], rows, labels=1)
+def places(stored: dict[str, Any]) -> str:
+    environments = (entry["environment"] for entry in stored.values())
+    found = {
+        f"{each['hardware']} with PyTorch {each['versions']['torch']}" for each in environments
+    }
+    return f"Measured on {'; '.join(sorted(found))}."
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int) -> str:

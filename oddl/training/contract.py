@@ -117,8 +117,11 @@ def is_untouched_by_evaluation(subject: Subject) -> None:
 def resumes_exactly(subject: Subject) -> None:
     """Being a second run of the same seed, this also shows that a run repeats."""
 
+    stops: list[int] = []
+
     def stop_twice(done: int, total: int) -> None:
-        if done == 10 or total - 20 < done <= total - 10:
+        if len(stops) < 2 and done > (total - 20 if stops else 9):
+            stops.append(done)
             signal.raise_signal(signal.SIGTERM)
 
     checkpoint = subject.folder / "contract.checkpoint"
@@ -135,7 +138,7 @@ def resumes_exactly(subject: Subject) -> None:
 
 
 def gains_nothing_from_short_batches(subject: Subject) -> None:
-    """Under `cope` only a task's last batch is short. That must not be taken for a boundary."""
+    """On the paper's streams a task's last batch may be short, which must be no cue."""
     if subject.usual.record.uses_boundaries:
         return
     run = define_run(subject.method, str(subject.data), 0, subject.settings)

@@ -1,7 +1,8 @@
 """Runs that give the same record on every x86-64 processor with AVX2 (docs/records.md).
 
 The compiled layers round alike everywhere. PyTorch's other operations must be told to, through
-variables that it reads once, when it first computes.
+variables that it reads once, when it first computes. Even so, MKL's `sqrt` and oneDNN's
+convolutions depend on the processor, so portable methods use `rsqrt` and the compiled layers.
 """
 
 import ctypes

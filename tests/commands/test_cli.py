@@ -154,5 +154,5 @@ def test_progress_does_not_flood_a_log(capsys, monkeypatch):
             progress(done, 300)
 
     monkeypatch.setattr(terminal, "train", count_to_300)
-    terminal.train_with_progress_bar("a run", "cpu")
+    terminal.train_with_progress_bar(define_run("gem", "split-mnist"), "cpu")
     assert 3 < capsys.readouterr().err.count("%|") < 15

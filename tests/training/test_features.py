@@ -160,12 +160,12 @@ def test_timm_without_its_extra_says_how_to_get_it(monkeypatch):
 def test_the_average_is_that_of_each_real_step_and_changes_no_training(method):
     made = [oddl.Model(method, shape=(1, 6, 6), classes=3, ema=ema)._learner for ema in (0, 0.8)]
     plain, averaged = made
-    expected = plain.net.body.layers[0].weight.detach().clone()
+    total = shares = 0
     for batch in zip(X.split(10), Y.split(10), strict=True):
         for learner in made:
             learner.learn(*batch)
-        expected = 0.8 * expected + 0.2 * plain.net.body.layers[0].weight.detach()
-    torch.testing.assert_close(averaged.predictor().net.body.layers[0].weight, expected)
+        total, shares = 0.8 * total + plain.net.body.layers[0].weight.detach(), 0.8 * shares + 1
+    torch.testing.assert_close(averaged.predictor().net.body.layers[0].weight, total / shares)
     torch.testing.assert_close(averaged.net.state_dict(), plain.net.state_dict(), rtol=0, atol=0)
 
 

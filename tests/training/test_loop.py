@@ -124,6 +124,7 @@ def test_a_signal_stops_the_final_training_at_once(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(checkpoints, "SECONDS_WORTH_SAVING", 0)
         patch.setattr(Finetune, "consolidate", lambda _: signal.raise_signal(signal.SIGTERM))
+        patch.setattr(Finetune, "lacks_final_training", lambda _: False)
         with pytest.raises(Interrupted):
             train(run, checkpoint=path)
     learned = []

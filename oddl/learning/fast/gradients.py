@@ -42,8 +42,8 @@ class References:
     def cosines(self, rows: Groups) -> Tensor:
         if self.layers:
             products = _products_from_factors(self.layers, [*rows, *self.groups])
-            norms = products.diagonal().clamp(min=TINY).sqrt()
-            return (products / norms[:, None] / norms)[: len(rows), len(rows) :].clamp(-1, 1)
+            scales = products.diagonal().clamp(min=TINY).rsqrt()
+            return (products * scales[:, None] * scales)[: len(rows), len(rows) :].clamp(-1, 1)
         with evaluating(self.net):
             own = (_direction(self.net, x, y) for x, y in rows)
             cosines = [torch.stack([row @ other for other in self._directions()]) for row in own]
@@ -70,7 +70,7 @@ def _direction(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
     trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
     parts = torch.autograd.grad(loss, trained, materialize_grads=True)
     gradient = torch.cat([(g.permute(0, 2, 3, 1) if g.ndim == 4 else g).flatten() for g in parts])
-    return gradient.div_((gradient @ gradient).clamp(min=TINY).sqrt())
+    return gradient.mul_((gradient @ gradient).clamp(min=TINY).rsqrt())
 
 
 @torch.no_grad()
