@@ -17,6 +17,7 @@ from torch import Tensor
 from oddl.base.randomness import generator_for
 from oddl.base.settings import AddedLater
 from oddl.base.state import Growing
+from oddl.learning.kernels.distances import distances
 from oddl.learning.memory import Memory
 from oddl.learning.nets.vae import VAE, thumbnail_shape
 from oddl.methods.oddl.mixture import VaeMixture
@@ -181,4 +182,4 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
 
 def similarity(short_term: Tensor, long_term: Tensor, width: float) -> Tensor:
     """Each short-term code's mean kernel value against the long-term ones."""
-    return (-torch.cdist(short_term, long_term) / (width * math.sqrt(2))).exp().mean(dim=1)
+    return (-distances(short_term, long_term) / (width * math.sqrt(2))).exp().mean(dim=1)

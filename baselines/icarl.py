@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from oddl.base.errors import UserError
+from oddl.learning.kernels.distances import distances
 from oddl.learning.learner import Learner
 from oddl.learning.memory import Memory
 
@@ -101,9 +102,9 @@ class Icarl(Learner[IcarlSettings]):
         return self.class_scores(x).argmax(dim=1)
 
     def class_scores(self, x: Tensor) -> Tensor:
-        distances = torch.cdist(self.net.logits(x).double(), self.means.double())
-        unseen = distances.new_full((len(x), self.setup.classes), -math.inf)
-        return unseen.index_copy(1, self.labels, -distances)
+        apart = distances(self.net.logits(x).double(), self.means.double())
+        unseen = apart.new_full((len(x), self.setup.classes), -math.inf)
+        return unseen.index_copy(1, self.labels, -apart)
 
 
 def herd(features: Tensor, count: int) -> Tensor:

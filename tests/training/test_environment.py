@@ -1,6 +1,7 @@
 """What a record says of where it ran, and what is asked of a GPU."""
 
 import signal
+from functools import partial
 
 import pytest
 import torch
@@ -24,10 +25,11 @@ def test_a_resumed_record_names_every_place(tmp_path, monkeypatch):
     assert found.differences(train(run).environment) == ["hardware"]
 
 
-def test_exact_kernels_override_the_users_flags_and_restore_them(monkeypatch):
+def test_exact_kernels_override_the_users_flags_and_restore_them(monkeypatch, request):
     matmul, convolution = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    monkeypatch.setattr(matmul, "fp32_precision", "tf32")
-    monkeypatch.setattr(convolution, "fp32_precision", "tf32")
+    for owner in (matmul, convolution):
+        request.addfinalizer(partial(setattr, owner, "fp32_precision", owner.fp32_precision))
+        owner.fp32_precision = "tf32"
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
 
     def flags():

@@ -37,8 +37,13 @@ class Operations(TorchDispatchMode):
         self.names = set()
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        is_root = "pow" in str(operation) and isinstance(args[1], float) and args[1] == 0.5
-        self.names.add("sqrt" if is_root else operation.overloadpacket.__name__.rstrip("_"))
+        name = operation.overloadpacket.__name__.rstrip("_")
+        if name == "pow" and isinstance(args[1], float) and args[1] == 0.5:
+            name = "sqrt"
+        is_exact = name == "_cdist_forward" and args[3] == 2  # without a matrix product
+        is_empty = args and isinstance(args[0], torch.Tensor) and not args[0].numel()
+        if not (is_exact or is_empty):
+            self.names.add(name)
         return operation(*args, **kwargs or {})
 
 
