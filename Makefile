@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-C_FILES := $(wildcard oddl/learning/kernels/c/*.[ch])
+C_FILES := $(wildcard oddl/learning/kernels/c/*.[ch] benchmarks/*.c)
 
 .PHONY: quick test test-gpu lint install
 

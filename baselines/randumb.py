@@ -36,7 +36,11 @@ class Randumb(Discriminant[RandumbSettings]):
 
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
-        return {"tiny": {"features": 64, "flip": True}, "quick": {"features": 1000}}
+        return {
+            "own-data": {"pixel_deviation": None},
+            "quick": {"features": 1000},
+            "tiny": {"features": 64, "flip": True},
+        }
 
     @property
     def feature_count(self) -> int:

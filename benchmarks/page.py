@@ -27,10 +27,10 @@ PATHS = {
 
 
 def refresh_page(page: Path, folder: Path) -> None:
-    files = (folder / f"{name}.json" for name in WORKS)
+    files = (folder / f"{name}.json" for name in (*WORKS, "peak"))
     stored = {file.stem: json.loads(file.read_text()) for file in files if file.exists()}
     text = page.read_text(encoding="utf-8") if page.is_file() else ""
-    for make in (replay, paths, places):
+    for make in (replay, paths, peak, places):
         name = make.__name__
         block = re.search(rf"<!-- {name}:start -->(.*?)<!-- {name}:end -->", text, re.DOTALL)
         if not block:
@@ -41,7 +41,9 @@ def refresh_page(page: Path, folder: Path) -> None:
 
 def replay(stored: dict[str, Any]) -> str:
     rows = []
-    for entry in (entry for name, entry in stored.items() if name not in PATHS):
+    for entry in (
+        entry for name, entry in stored.items() if name.endswith("-replay") and name not in PATHS
+    ):
         stream = BENCHMARKS[entry["work"]["benchmark"]].label
         for who, result in entry["results"].items():
             method, _, variant = who.partition("@")
@@ -62,6 +64,17 @@ def paths(stored: dict[str, Any]) -> str:
         rows.append([PATHS[name], *times, f"{compiled['speed']:.2f}", *(pinning or "–"), peaks])
     header = ["Method", "PyTorch, ms", "Compiled, ms", "Speed", "Time for portability", "Peak MB"]
     return _markdown(header, rows, labels=1)
+
+
+def peak(stored: dict[str, Any]) -> str:
+    rates = stored.get("peak", {}).get("results", {})
+    labels = {
+        "peak": "Multiply-adds that touch no memory: the core's peak",
+        "product": "A product of 240×784 and 784×400",
+        "step": "A training step of the slim ResNet on 20 images",
+    }
+    rows = [[labels[k], f"{rate:.0f}", f"{rate / rates['peak']:.0%}"] for k, rate in rates.items()]
+    return _markdown(["Work", "GFLOP/s", "Share of the peak"], rows, labels=1)
 
 
 def places(stored: dict[str, Any]) -> str:

@@ -83,7 +83,7 @@ class Model:
             family = family_of(shape, classes)
             values = {"network": default_network(family)}
             kind = UNORDERED if shape[1:] == (1, 1) else family
-            values |= method_settings(self._method, kind, "cope", given)
+            values |= method_settings(self._method, kind, "cope", given, is_own_data=True)
             parsed = learner.settings_type.parse(values)
             refuse_ignored(self._method, parsed)
             self._code = code_of(self._method, parsed, source.encoder, self._shape, int(classes))

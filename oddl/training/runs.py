@@ -118,7 +118,7 @@ def define_run(
     kind = place.kind_of_data(data.family)
     if source.encoder or is_features(data):
         values["network"], kind = "mlp", UNORDERED
-    values |= method_settings(found, kind, protocol, given)
+    values |= method_settings(found, kind, protocol, given, place.is_own)
     run = Run(
         found,
         place,
@@ -206,11 +206,13 @@ def run_behind(record: Record, data: DataProfile | None = None) -> Run:
 
 
 def method_settings(
-    method: Method, data: str, protocol: str, given: Mapping[str, Any]
+    method: Method, data: str, protocol: str, given: Mapping[str, Any], is_own_data: bool
 ) -> dict[str, Any]:
     values = dict(method.learner.defaults(data, protocol))
     presets: dict[str, dict[str, Any]] = {name: {} for name in SCALE_PRESETS}
     presets |= method.learner.presets(data)
+    if is_own_data:
+        values |= presets.get("own-data", {})
     for name in filter(None, str(given.get("preset", "")).split(",")):
         values |= presets[match_name(name, presets, f"preset of {method.label}")]
     values |= {key: value for key, value in given.items() if key != "preset"}
