@@ -206,7 +206,7 @@ def run_behind(record: Record, data: DataProfile | None = None) -> Run:
 
 
 def method_settings(
-    method: Method, data: str, protocol: str, given: Mapping[str, Any], is_own_data: bool
+    method: Method, data: str, protocol: str, given: Mapping[str, Any], is_own_data: bool = False
 ) -> dict[str, Any]:
     values = dict(method.learner.defaults(data, protocol))
     presets: dict[str, dict[str, Any]] = {name: {} for name in SCALE_PRESETS}

@@ -24,8 +24,8 @@ pytestmark = pytest.mark.skipif(not compiled.target, reason="the layers are not 
 random_shapes = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 channels, sides, images = st.integers(1, 45), st.integers(1, 19), st.sampled_from([1, 2, 7])
 
-FOLDER = os.environ.get("ODDL_TEST_LIBRARIES")  # of builds under AddressSanitizer
-PATHS = [f"{FOLDER}/{name}.so" if FOLDER else build.library_path(name) for name in build.TARGETS]
+SANITIZED = os.environ.get("ODDL_TEST_LIBRARY")  # a build under AddressSanitizer
+PATHS = [SANITIZED] if SANITIZED else map(build.library_path, build.TARGETS)
 LIBRARIES = [found for path in PATHS if compiled.target and (found := compiled.open_library(path))]
 
 
@@ -209,22 +209,28 @@ def test_a_changed_resnet_computes_what_it_was_changed_to(change):
 
 
 def test_wrong_shapes_are_errors():
+    mismatched = resnet()
+    mismatched.blocks[2].first[0].stride = (1, 1)
+    with pytest.raises(RuntimeError, match="must match"):
+        mismatched(torch.rand(2, 3, 9, 9))
     with pytest.raises(RuntimeError, match="3 channels"):
         resnet()(torch.rand(2, 1, 9, 9))
     with pytest.raises(RuntimeError, match="cannot be multiplied"):
         affine(torch.rand(2, 3), torch.rand(4, 5))
 
 
-@pytest.mark.skipif(bool(FOLDER) or sys.platform != "linux", reason="needs GCC's sanitizer")
+@pytest.mark.skipif(bool(SANITIZED) or sys.platform != "linux", reason="needs GCC's sanitizer")
 def test_no_layer_reads_or_writes_outside_its_tensors(tmp_path):
-    for target in build.TARGETS:
-        build.compile_library(target, tmp_path / f"{target}.so", ["-O1", "-fsanitize=address"])
+    """In the narrowest build, since the sanitizer does not see AVX-512's masked loads."""
+    library = tmp_path / "sanitized.so"
+    build.compile_library([*build.TARGETS][-1], library, ["-O1", "-fsanitize=address"])
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     environment = os.environ | {
-        "ODDL_TEST_LIBRARIES": str(tmp_path),
-        "LD_PRELOAD": runtime,
-        "ASAN_OPTIONS": "detect_leaks=0",
+        "ODDL_TEST_LIBRARY": str(library),
+        "LD_PRELOAD": f"{runtime} libstdc++.so.6",
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",
     }
-    command = sys.executable, "-m", "pytest", __file__, "-qs", "-k", "not errors"
+    layers = "products or convolutions or batch_norm or whole_resnets"
+    command = sys.executable, "-m", "pytest", __file__, "-qs", "-k", layers
     ended = subprocess.run(command, env=environment, cwd=CHECKOUT, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr

@@ -1,4 +1,4 @@
-"""A whole residual network as one step of autograd and one call of the compiled library.
+"""Several layers of a ResNet as one step of autograd and one call of the compiled library.
 
 Each layer's maps push Python out of the caches, so a call per layer would cost a fifth more.
 """
@@ -35,7 +35,7 @@ class Unit(NamedTuple):
 def through_units(x: Tensor, units: Sequence[Unit], parameters: Sequence[Tensor]) -> Tensor:
     """The last unit's maps. `parameters` holds each unit's weight, gain and bias in turn."""
     if torch.is_grad_enabled():
-        return _Network.apply(units, x, *parameters)
+        return _Units.apply(units, x, *parameters)
     shapes = _shapes(x, units, parameters)
     maps = _taking_turns(shapes)
     _Layout(units, shapes, parameters, maps, maps, _new_statistics(shapes)).forward(x)
@@ -51,7 +51,7 @@ def _shapes(x: Tensor, units: Sequence[Unit], parameters: Sequence[Tensor]) -> l
 
 
 def _taking_turns(shapes: Sequence[Shape]) -> list[Tensor]:
-    """Room for each unit's maps, of which only the last unit's last."""
+    """Room for each unit's maps. All but the last unit's are soon overwritten."""
     largest = max(math.prod(shape.of_output) for shape in shapes)
     buffers = [new_maps((1, 1, 1, largest)) for _ in range(BUFFERS)]
     return [*(buffers[i % BUFFERS] for i in range(len(shapes) - 1)), new_maps(shapes[-1].of_output)]
@@ -62,7 +62,7 @@ def _new_statistics(shapes: Sequence[Shape]) -> Tensor:
 
 
 class _Layout:
-    """The network as residual.c reads it. It keeps alive all that it points to."""
+    """The units as residual.c reads them. It keeps alive all that it points to."""
 
     def __init__(
         self,
@@ -101,7 +101,7 @@ def _uses_batch(unit: Unit, shape: Shape) -> bool:
     return unit.training and shape.pixels > 1
 
 
-class _Network(torch.autograd.Function):
+class _Units(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, units: Sequence[Unit], x: Tensor, *parameters: Tensor) -> Tensor:
         shapes = _shapes(x, units, parameters)

@@ -12,6 +12,8 @@ from oddl.learning.kernels.convolution import Convolution
 from oddl.learning.kernels.residual import INPUT, NONE, Unit, through_units
 from oddl.learning.nets.mlp import Linear
 
+HOOKS = ("forward", "forward_pre", "backward", "backward_pre")
+
 
 class BatchNorm(nn.BatchNorm2d):
     def forward(self, x: Tensor) -> Tensor:
@@ -53,7 +55,7 @@ class ResNet18(nn.Module):
         self.pool = [min(4, side) for side in sides]
         cells = math.prod(side // pool for side, pool in zip(sides, self.pool, strict=True))
         self.head = Linear(inputs * cells, outputs)
-        self.as_built = _structure(self.stem, self.blocks)
+        self.as_built = _structure(self.stem), _structure(self.blocks)
 
     def forward(self, x: Tensor) -> Tensor:
         maps = self._compiled_maps(x)
@@ -65,37 +67,48 @@ class ResNet18(nn.Module):
         """None where the library does not apply, or a layer has been hooked or replaced."""
         if not (compiled.applies(x) and x.ndim == 4):
             return None
-        if _structure(self.stem, self.blocks) != self.as_built:
+        if (_structure(self.stem), _structure(self.blocks)) != self.as_built:
             return None
-        units: list[Unit] = []
-        parameters: list[Tensor] = []
+        blocks = list(self.blocks)
+        stages = [_Stage(blocks[:2], self.stem), *(_Stage(blocks[i : i + 2]) for i in (2, 4, 6))]
+        if not all(compiled.applies(*stage.parameters) for stage in stages):
+            return None
+        for stage in stages:
+            x = through_units(x, stage.units, stage.parameters)
+        return x
 
-        def add(layers: Any, source: int, skip: int = NONE, relu: bool = True) -> int:
-            convolution, norm = layers
-            running = norm.running_mean, norm.running_var
-            units.append(Unit(source, skip, relu, convolution.stride[0], norm.training, *running))
-            parameters.extend((convolution.weight, norm.weight, norm.bias))
-            return len(units) - 1
 
-        last = add(self.stem, INPUT)
-        for block in self.blocks:
-            first, skip = add(block.first, last), last
+class _Stage:
+    """The layers of one size of maps. A backward pass frees its maps before the next stage's."""
+
+    def __init__(self, blocks: list[Any], stem: nn.Module | None = None) -> None:
+        self.units: list[Unit] = []
+        self.parameters: list[Tensor] = []
+        last = INPUT if stem is None else self._add(stem, INPUT)
+        for block in blocks:
+            first, skip = self._add(block.first, last), last
             if not isinstance(block.shortcut, nn.Identity):
-                skip = add(block.shortcut, last, relu=False)
-            last = add(block.second, first, skip)
-        return through_units(x, units, parameters) if compiled.applies(*parameters) else None
+                skip = self._add(block.shortcut, last, relu=False)
+            last = self._add(block.second, first, skip)
+
+    def _add(self, layers: Any, source: int, skip: int = NONE, relu: bool = True) -> int:
+        convolution, norm = layers
+        running = norm.running_mean, norm.running_var
+        self.units.append(Unit(source, skip, relu, convolution.stride[0], norm.training, *running))
+        self.parameters += convolution.weight, norm.weight, norm.bias
+        return len(self.units) - 1
 
 
-def _structure(*modules: nn.Module) -> list[Any]:
-    """Each layer's class, whether it is hooked or patched, and the shapes of its weights."""
-    return [
-        (
-            type(module),
-            bool(module._forward_hooks or module._forward_pre_hooks),
-            bool(module._backward_hooks or module._backward_pre_hooks),
-            "forward" in vars(module),
-            [getattr(weight, "shape", None) for weight in module._parameters.values()],
-            _structure(*module._modules.values()),
-        )
-        for module in modules
-    ]
+def _structure(module: nn.Module | None) -> Any:
+    """All that the compiled layers take for granted of a layer and of those inside it."""
+    if module is None:
+        return None
+    own = vars(module)
+    tensors = (*module._parameters.values(), *module._buffers.values())
+    return (
+        type(module),
+        [own.get(key) for key in ("forward", "stride", "padding", "dilation")],
+        [bool(own[f"_{kind}_hooks"]) for kind in HOOKS],
+        [None if tensor is None else (tensor.shape, tensor.dtype) for tensor in tensors],
+        [_structure(inner) for inner in module._modules.values()],
+    )

@@ -49,7 +49,7 @@ bool direct_forward(const Shape *s, const float *x, const float *w, float *y) {
         move_patches(*s, first, count, patches, x, NULL, true);
         multiply(&(Product){count, s->outputs, size, by_rows(patches, padded(size)),
                             by_rows(weights, padded(s->outputs)), .scale = 1,
-                            y + first * s->outputs, s->outputs});
+                            .c = y + first * s->outputs, s->outputs});
     }
     free(patches);
     return true;
@@ -57,8 +57,8 @@ bool direct_forward(const Shape *s, const float *x, const float *w, float *y) {
 
 bool direct_backward(const Shape *s, const float *x, const float *w, const float *dy, float *dx,
                      float *dw) {
-    long total = s->images * s->out_height * s->out_width, size = patch_size(s),
-         down = padded(size);
+    long total = s->images * s->out_height * s->out_width, size = patch_size(s);
+    long down = padded(size);
     float *patches = new_floats((PATCHES + s->outputs) * down);
     if (!patches) return false;
     memset(patches, 0, smaller(PATCHES, total) * down * sizeof(float)); /* for the padding */
@@ -71,12 +71,12 @@ bool direct_backward(const Shape *s, const float *x, const float *w, const float
         if (dw) {
             move_patches(*s, first, count, patches, x, NULL, true);
             multiply(&(Product){s->outputs, size, count, by_columns(dy, s->outputs),
-                                by_rows(patches, down), by_rows(first ? dw : NULL, size), 1, dw,
-                                size});
+                                by_rows(patches, down), .addend = by_rows(first ? dw : NULL, size),
+                                .scale = 1, .c = dw, size});
         }
         if (dx) {
             multiply(&(Product){count, down, s->outputs, by_rows(dy, s->outputs), by_rows(w, down),
-                                .scale = 1, patches, down});
+                                .scale = 1, .c = patches, down});
             move_patches(*s, first, count, patches, NULL, dx, false);
         }
     }

@@ -23,7 +23,8 @@ INLINE Product from_term(const Product *whole, long row, long column, long term)
     return p;
 }
 
-/* With constant `rows` and `vectors`, the sums live in registers. */
+/* With constant `rows` and `vectors`, the sums live in registers. A wide tile has time to spare
+ * for prefetching. */
 INLINE void multiply_tile(Product p, long row, int rows, int vectors, const float **upcoming) {
     const float *ahead = *upcoming;
     long step = p.upcoming ? CACHE_LINE : 0;
@@ -132,15 +133,10 @@ void pack(Matrix from, long rows, long columns, float *to) {
 EXPORT bool product(long rows, long columns, long depth, const float *a, long a_down, long a_along,
                     const float *b, long b_down, long b_along, const float *addend,
                     long addend_down, float scale, float *c) {
-    Product whole = {rows,
-                     columns,
-                     depth,
-                     {a, a_down, a_along},
-                     {b, b_down, b_along},
-                     by_rows(addend, addend_down),
-                     scale,
-                     c,
-                     columns};
+    Matrix left = {a, a_down, a_along}, right = {b, b_down, b_along};
+    Product whole = {rows,           columns, depth,
+                     left,           right,   by_rows(addend, addend_down),
+                     .scale = scale, .c = c,  .c_down = columns};
     _Alignas(Vector) float panel[DEPTH * PANEL];
     for (long row = 0; row < rows; row += ROWS_IN_CACHE)
         for (long term = 0; term < depth; term += DEPTH)

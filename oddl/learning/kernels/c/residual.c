@@ -1,4 +1,4 @@
-/* A whole residual network in one call. residual.py describes it, and owns all of its memory. */
+/* Several layers of a ResNet in one call. residual.py describes them, and owns their memory. */
 #include "batch_norm.h"
 #include "convolution.h"
 

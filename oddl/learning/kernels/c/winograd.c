@@ -5,7 +5,7 @@
  */
 #include "convolution.h"
 
-enum { KERNEL = 3, TILE = 4, SPAN = 6, POINTS = SPAN * SPAN };
+enum { KERNEL = 3, TILE = 4, SPAN = 6, POINTS = SPAN * SPAN, KERNELS_IN_A_SLICE = 1 << 15 };
 
 /* One-dimensional transforms, named after the matrix that they multiply by. */
 typedef void Transform(const Vector *in, Vector *out);
@@ -239,7 +239,7 @@ static bool forward_slice(const Shape *s, long apart, const float *x, const floa
             multiply(&(Product){tiles.count, outputs.down, s->inputs,
                                 by_rows(plane(inputs, p), inputs.down),
                                 by_rows(plane(weights, p), weights.down), .scale = 1,
-                                plane(outputs, p), outputs.down, upcoming(s, weights, p + 1)});
+                                .c = plane(outputs, p), outputs.down, upcoming(s, weights, p + 1)});
         }
         transform_tiles(a_transposed, s, tiles, outputs, WRITE, y, s->outputs, apart, TILE);
     }
@@ -263,17 +263,16 @@ static bool backward_slice(const Shape *s, long apart, const float *x, const flo
         for (int p = 0; p < POINTS; p++) {
             prefetch_share(dx, s->inputs, written, p), prefetch_share(dy, apart, read_next, p);
             prefetch_share(dw ? x : NULL, s->inputs, read_next, p);
+            float *v = plane(inputs, p), *e = plane(errors, p), *sum = plane(sums, p);
             if (dw)
-                multiply(&(Product){
-                    s->outputs, sums.down, tiles.count, by_columns(plane(errors, p), errors.down),
-                    by_rows(plane(inputs, p), inputs.down),
-                    by_rows(first ? plane(sums, p) : NULL, sums.down), 1, plane(sums, p), sums.down,
-                    upcoming(s, dx ? weights : sums, p)});
+                multiply(&(Product){s->outputs, sums.down, tiles.count, by_columns(e, errors.down),
+                                    by_rows(v, inputs.down),
+                                    .addend = by_rows(first ? sum : NULL, sums.down), .scale = 1,
+                                    .c = sum, sums.down, upcoming(s, dx ? weights : sums, p)});
             if (dx) /* the inputs' gradient takes their place */
-                multiply(&(Product){
-                    tiles.count, inputs.down, s->outputs, by_rows(plane(errors, p), errors.down),
-                    by_rows(plane(weights, p), weights.down), .scale = 1, plane(inputs, p),
-                    inputs.down, upcoming(s, dw ? sums : weights, p + 1)});
+                multiply(&(Product){tiles.count, inputs.down, s->outputs, by_rows(e, errors.down),
+                                    by_rows(plane(weights, p), weights.down), .scale = 1, .c = v,
+                                    inputs.down, upcoming(s, dw ? sums : weights, p + 1)});
         }
         if (dx) transform_tiles(b, s, tiles, inputs, ADD, dx, s->inputs, s->inputs, SPAN);
     }
@@ -289,7 +288,8 @@ static bool backward_slice(const Shape *s, long apart, const float *x, const flo
 /* The transformed weights of a wide layer would outgrow every cache, so it is taken in slices. */
 static Shape slice_from(const Shape *s, long first) {
     Shape slice = *s;
-    slice.outputs = smaller(s->outputs - first, ceiling(2048, s->inputs) * CACHE_LINE);
+    long most = ceiling(KERNELS_IN_A_SLICE, s->inputs * CACHE_LINE) * CACHE_LINE;
+    slice.outputs = smaller(s->outputs - first, most);
     return slice;
 }
 
