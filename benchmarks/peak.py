@@ -22,6 +22,7 @@ TURNS = 40
 
 def measure_peak() -> dict[str, float]:
     """GFLOP/s. A step counts the operations of direct convolution, not Winograd's fewer."""
+    torch.set_num_threads(1)
     prepare_process()
     works = {
         "peak": _multiply_adds(),
