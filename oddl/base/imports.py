@@ -264,7 +264,8 @@ def _roots(name: str, folder: Path) -> list[str]:
         return [str(folder)]
     with contextlib.suppress(ImportError, ValueError):
         if spec := importlib.util.find_spec(top):  # it may be installed as editable
-            places = spec.submodule_search_locations or [spec.origin] * spec.has_location
+            module = [spec.origin] if spec.origin and spec.has_location else []
+            places = spec.submodule_search_locations or module
             roots = [Path(place).parent for place in places if not is_installed(Path(place))]
             return [str(root) for root in roots if str(root) not in _appended]
     return []

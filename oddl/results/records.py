@@ -12,6 +12,7 @@ from oddl.base.files import user_path, write_atomically
 
 FORMAT = 1
 ROUNDING_VERSIONS = ("torch", "arithmetic")  # all that a portable run depends on
+NEED_FINISHED_MODELS = ("forgetting", "backward_transfer", "worst_case_accuracy")
 ESSENTIAL_SETTINGS = ("dataset", "protocol", "tasks", "batch_size", "memory", "network", "score_on")
 
 
@@ -154,12 +155,17 @@ def read_record(path: str | PathLike[str]) -> Record:
 
 
 def read_named_record(path: Path) -> Record:
-    """A record of the store, whose file is named after its run."""
+    """A record of the store, whose file is named after its run, as tables may show it."""
     record = read_record(path)
     if not path.stem.endswith(record.name):
         raise CorruptFile(f"{path} holds another run, {record.name}.")
     if lacking := [key for key in ESSENTIAL_SETTINGS if key not in record.settings]:
         raise CorruptFile(f"{path} is corrupt (its settings lack {', '.join(lacking)}).")
+    # Older records of ODDL compare its final model with ones that lacked their last VAE updates.
+    settings = record.settings
+    is_unfinished = settings.get("final_vae_updates") and not settings.get("consolidate_midstream")
+    if is_unfinished and len(record.task_ends) > 1:
+        return record.model_copy(update=dict.fromkeys(NEED_FINISHED_MODELS))
     return record
 
 

@@ -61,7 +61,7 @@ def exact_kernels() -> Iterator[None]:
     backends = torch.backends
     wanted = [
         (backends.cuda.matmul, "fp32_precision", "ieee"),
-        (backends.cudnn.conv, "fp32_precision", "ieee"),
+        (backends.cudnn.conv, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
         (backends.cudnn.rnn, "fp32_precision", "ieee"),
         (backends.cudnn, "deterministic", True),
         (backends.cudnn, "benchmark", False),

@@ -7,6 +7,7 @@ from oddl.baselines.finetune import Finetune
 
 import oddl
 from oddl.base.state import CPU
+from oddl.results.records import read_named_record, write
 from oddl.training.contract import Subject
 from oddl.training.inputs import stream_of
 from oddl.training.loop import train
@@ -95,3 +96,10 @@ def test_randumb_learns_from_features_of_any_scale(scale):
     model = oddl.Model("randumb", shape=64, classes=4, features=200)
     model.observe(features[:28], Y[:28])
     assert torch.equal(model.predict(features[28:]), Y[28:])
+
+
+def test_an_older_records_forgetting_is_left_out_of_tables_but_stays_in_the_file(tmp_path):
+    record = Subject("oddl", "grey", tmp_path, evaluate="tasks").usual.record
+    path = tmp_path / f"{record.name}.json"
+    write(path, record.model_copy(update={"forgetting": 7.0}))
+    assert (read_named_record(path).forgetting, oddl.read_record(path).forgetting) == (None, 7)
