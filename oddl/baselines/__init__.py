@@ -3,5 +3,5 @@
 from pathlib import Path
 
 _here = Path(__file__).resolve().parent
-_in_wheel, _in_checkout = _here / "packaged" / "baselines", _here.parents[1] / "baselines"
+_in_wheel, _in_checkout = _here / "packaged", _here.parents[1] / "baselines"
 __path__ = [str(_in_wheel if _in_wheel.is_dir() else _in_checkout)]

@@ -5,10 +5,11 @@ from pathlib import Path
 from oddl.base.errors import UserError
 from oddl.base.files import write_atomically
 from oddl.base.names import match_name
+from oddl.report.text import duration
 from oddl.suite.budget import by_worth, within
 from oddl.suite.config import load_config
 from oddl.suite.configfiles import given_config
-from oddl.suite.costs import duration, memory_mb
+from oddl.suite.costs import memory_mb
 from oddl.suite.jobs import Job, TrainingRequest, read_job, request_for
 from oddl.suite.plan import Plan
 

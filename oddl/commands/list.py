@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from oddl.base.settings import BaseSettings, Settings
 from oddl.commands.terminal import print_columns
+from oddl.data import BUILT_IN
 from oddl.methods.registry import METHODS, find_method
 from oddl.streams.protocols import BENCHMARKS, PROTOCOLS
-from oddl.training.runs import BUILT_IN, SCALE_PRESETS, Run, define_run
+from oddl.training.runs import SCALE_PRESETS, Run, define_run
 
 
 def main(method: str | None, benchmark: str) -> None:
@@ -34,7 +35,7 @@ def _method_row(name: str) -> tuple[str, str, str]:
 
 def _benchmark_row(name: str) -> tuple[str, str, str]:
     benchmark = BENCHMARKS[name]
-    data = benchmark.kind_of_data(BUILT_IN[benchmark.dataset][0])
+    data = benchmark.kind_of_data(BUILT_IN[benchmark.dataset].facts.family)
     protocols = [
         f"{protocol} (memory {memory:,})"
         for (kind, protocol), (memory, _) in PROTOCOLS.items()

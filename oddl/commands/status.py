@@ -7,11 +7,10 @@ from oddl.commands.terminal import print_columns
 from oddl.data import is_present
 from oddl.learning.kernels import compiled
 from oddl.report.runs import Runs
+from oddl.report.text import duration
 from oddl.suite.config import load_config
 from oddl.suite.configfiles import given_config
-from oddl.suite.costs import duration
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
-from oddl.suite.store import is_current
 
 CELLS_SHOWN = 15
 
@@ -75,16 +74,20 @@ def _print_by_cell(plan: Plan, missing: list[NeededRun], every: bool) -> None:
                 rows.setdefault(lacking[0].run.name, (plan.seconds(lacking[0]), row))
     if rows:
         shown = [row for _, row in sorted(rows.values())][: None if every else CELLS_SHOWN]
-        more = f" ({len(shown)} of {len(rows)}; --cells lists all)" * (len(shown) < len(rows))
+        more = (
+            f" ({len(shown)} of {len(rows)}; --cells lists all)" if len(shown) < len(rows) else ""
+        )
         print(f"\nCells that lack runs, cheapest first{more}")
         print_columns([("target", "method", "benchmark", "seeds", "per run"), *shown])
 
 
 def _print_unused(plan: Plan) -> None:
     unused = [r for r in plan.store.records.values() if r.name not in plan.needs]
-    stale = Counter(record.method for record in unused if not is_current(record))
+    current = {record.name for record in plan.store.versions.current()}
+    stale = Counter(record.method for record in unused if record.name not in current)
     details = ", ".join(f"{method} {count}" for method, count in sorted(stale.items()))
-    print(f"\nStale, as their method has changed: {stale.total()}" + f" ({details})" * bool(stale))
+    count = f"{stale.total()} ({details})" if stale else "0"
+    print(f"\nStale, as their code or data has changed: {count}")
     print(f"Others that are in no experiment: {len(unused) - stale.total()}")
     for problem in plan.store.problems:
         print(f"Not counted: {problem}")

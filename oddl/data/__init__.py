@@ -1,5 +1,6 @@
 """Built-in and users' data sets, as uint8 tensors in one canonical order."""
 
+from oddl.data.builtin import BUILT_IN
 from oddl.data.dataset import Dataset, Split
 from oddl.data.sources import (
     DATASETS,
@@ -9,9 +10,11 @@ from oddl.data.sources import (
     is_own_folder,
     is_present,
     load_dataset,
+    location,
 )
 
 __all__ = [
+    "BUILT_IN",
     "DATASETS",
     "Dataset",
     "Split",
@@ -21,4 +24,5 @@ __all__ = [
     "is_own_folder",
     "is_present",
     "load_dataset",
+    "location",
 ]

@@ -53,7 +53,7 @@ def stored_arrays(key: str, *names: str) -> list[torch.Tensor] | None:
 
 
 def making(key: str, wait: bool = True) -> contextlib.AbstractContextManager[bool]:
-    """Of several jobs that need a dear entry one makes it. False if another is at it."""
+    """Of several jobs that need a costly entry one makes it. False if another is at it."""
     return locked(_entry(key).with_suffix(".lock"), wait)
 
 

@@ -57,7 +57,7 @@ def assemble(
 def leak_notes(train: Split, test: Split) -> list[str]:
     trained = set(map(_pixel_digest, train.x.numpy()))
     leaked = sum(_pixel_digest(image) in trained for image in test.x.numpy())
-    return [f"{leaked} of {len(test)} test images are copies of training images"] * bool(leaked)
+    return [f"{leaked} of {len(test)} test images are copies of training images"] if leaked else []
 
 
 def check_splittable(path: Path, labels: np.ndarray, classes: Sequence[str]) -> None:
@@ -72,7 +72,7 @@ def check_splittable(path: Path, labels: np.ndarray, classes: Sequence[str]) -> 
 def _namesake_notes(classes: Sequence[str]) -> list[str]:
     spellings = Counter(name.strip().casefold() for name in classes)
     namesakes = {name for name in classes if spellings[name.strip().casefold()] > 1}
-    return [f"classes that share a name, kept apart: {listed(namesakes)}"] * bool(namesakes)
+    return [f"classes that share a name, kept apart: {listed(namesakes)}"] if namesakes else []
 
 
 def _seeded_split(path: Path, data: Labelled, classes: Sequence[str]) -> np.ndarray:

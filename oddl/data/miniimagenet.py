@@ -76,7 +76,8 @@ def _split_by_image(
         splits.append(canonical_split(Labelled(_decoded(root, files), labels)))
     sizes = f"{len(classes)} classes, {len(splits[0])} training and {len(splits[1])} test images"
     notes = [f"split by image, as this copy came: {sizes}", *leak_notes(*splits)]
-    notes += ["its validation part is not used"] * (parts == len(_PARTS))
+    if parts == len(_PARTS):
+        notes.append("its validation part is not used")
     return Dataset("miniimagenet", splits[0], splits[1], classes, tuple(notes))
 
 

@@ -4,10 +4,12 @@ A pickle gets containers, numbers, text and the stand-ins below. Not even NumPy'
 are reachable, since they trust the state that they are given.
 """
 
+import io
 import pickle
+import pickletools
 from collections import OrderedDict
 from pathlib import Path
-from typing import IO, Any, ClassVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -19,7 +21,7 @@ def read_pickle(file: IO[bytes], name: Path | str) -> dict[str, Any]:
     """The dictionary in a pickle of Python 2 or 3, with text keys and NumPy arrays."""
     with reading(name):
         try:
-            content = _Unpickler(file, encoding="bytes").load()
+            content = _Unpickler(_checked(file.read()), encoding="bytes").load()
         except _Forbidden as error:
             raise UserError(
                 f"Refused {name}: loading it would run {error}. Only plain data is read."
@@ -75,13 +77,15 @@ _STAND_INS = {
 }
 
 
-# The unpickler written in C allocates whatever a damaged length or index asks for.
-class _Unpickler(pickle._Unpickler):
-    dispatch: ClassVar = {
-        **pickle._Unpickler.dispatch,
-        pickle.BYTEARRAY8[0]: pickle._Unpickler.dispatch[pickle.BINBYTES8[0]],
-    }
+def _checked(content: bytes) -> io.BytesIO:
+    """The unpickler allocates whatever a damaged length or index asks for. `genops` does not."""
+    for opcode, argument, _ in pickletools.genops(content):
+        if opcode.name.endswith("PUT") and (argument or 0) > len(content):
+            raise ValueError("it refers to more objects than it can hold")
+    return io.BytesIO(content)
 
+
+class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         wanted = f"{module}.{name}".replace("numpy._core.", "numpy.core.")
         if wanted not in _STAND_INS:

@@ -49,6 +49,11 @@ def is_present(source: str) -> bool:
     return bool(_find(source))
 
 
+def location(source: str) -> Path | None:
+    """The file or folder that `load_dataset` tries first."""
+    return next((copy.path for copy in _find(source)), None)
+
+
 def is_own_folder(source: str) -> bool:
     return source not in BUILT_IN and is_there(_absolute(source)) and _absolute(source).is_dir()
 
@@ -156,7 +161,7 @@ def _checked(source: str, copy: Copy, dataset: Dataset) -> Dataset:
             f"compressed. Move it away. {how_to_get(source)}"
         )
     # A run's record must not depend on the layout that its data came in.
-    return dataclasses.replace(dataset, classes=BUILT_IN[source].classes, notes=())
+    return dataclasses.replace(dataset, classes=BUILT_IN[source].class_names, notes=())
 
 
 def _name(source: str, copy: Copy) -> str:

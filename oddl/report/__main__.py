@@ -25,33 +25,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     options = parser.parse_args(arguments)
     try:
-        study = SuiteResults(_read_manifest(options.manifest))
-        valid = [*study.manifest.experiments, "report", "readme"]
+        suite = SuiteResults(_read_manifest(options.manifest))
+        valid = [*suite.manifest.experiments, "report", "readme"]
         names = [
             name if name in valid else match_name(name, valid, "output") for name in options.names
         ]
         # The report embeds the figures, so it comes last.
         for name in sorted(names, key=lambda name: name == "report"):
-            _write(study, name)
+            _write(suite, name)
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     return 0
 
 
-def _write(study: SuiteResults, name: str) -> None:
+def _write(suite: SuiteResults, name: str) -> None:
     if name == "report":
         from oddl.report.page import write_report
 
-        write_report(study)
+        write_report(suite)
     elif name == "readme":
         from oddl.report.readme import refresh_documents
 
-        refresh_documents(study, Path())
+        refresh_documents(suite, Path())
     else:
-        shown = stamps.digest(study.manifest, name)
-        write_experiment(study, name)
-        stamps.write_stamp(study.manifest, name, shown)
+        shown = stamps.digest(suite.manifest, name)
+        write_experiment(suite, name)
+        stamps.write_stamp(suite.manifest, name, shown)
 
 
 def _read_manifest(path: Path) -> Manifest:

@@ -17,23 +17,23 @@ from oddl.report.table import Table
 TABLE_FORMATS = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
 
 
-def build_table(study: SuiteResults, name: str) -> Table:
-    experiment = study.manifest.experiments[name]
-    table: Table = _view("table", experiment.view)(study.topic(name))
+def build_table(suite: SuiteResults, name: str) -> Table:
+    experiment = suite.manifest.experiments[name]
+    table: Table = _view("table", experiment.view)(suite.experiment(name))
     return replace(table, caption=f"{experiment.caption} {table.caption}".strip())
 
 
-def write_experiment(study: SuiteResults, name: str) -> None:
-    experiment, paths = study.manifest.experiments[name], study.manifest.outputs(name)
+def write_experiment(suite: SuiteResults, name: str) -> None:
+    experiment, paths = suite.manifest.experiments[name], suite.manifest.outputs(name)
     if experiment.kind == "table":
-        table = build_table(study, name)
+        table = build_table(suite, name)
         for path in (path for path in paths if path.suffix in TABLE_FORMATS):
             write_atomically(path, TABLE_FORMATS[path.suffix](table))
     if experiment.figure_view:
-        from oddl.report.figures.sheet import write_figure
+        from oddl.report.figures.canvas import write_figure
 
         drawn = [path for path in paths if path.suffix not in TABLE_FORMATS]
-        write_figure(_view("figure", experiment.figure_view), study.topic(name), drawn)
+        write_figure(_view("figure", experiment.figure_view), suite.experiment(name), drawn)
 
 
 def _view(kind: str, typed: str) -> Callable[..., Any]:

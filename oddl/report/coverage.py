@@ -6,7 +6,7 @@ from pathlib import Path
 from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs, group_by
 from oddl.report.table import Entry, Header, Section
-from oddl.report.wording import corrupt_note, duration, listed
+from oddl.report.text import corrupt_note, duration, listed
 from oddl.results.manifest import SeedFiles
 
 UNTRAINED = "Not trained yet."
@@ -21,8 +21,8 @@ class Coverage:
     notes: list[str]
 
 
-def coverage(study: SuiteResults) -> Coverage:
-    cells = [runs for name in study.manifest.experiments for runs in study.cells(name)]
+def coverage(suite: SuiteResults) -> Coverage:
+    cells = [runs for name in suite.manifest.experiments for runs in suite.cells(name)]
     # A run that several experiments share counts once, and is optional only if all say so.
     missing: dict[Path, tuple[Runs, SeedFiles]] = {}
     for runs in sorted(cells, key=lambda runs: runs.cell.optional):
@@ -30,7 +30,7 @@ def coverage(study: SuiteResults) -> Coverage:
             missing.setdefault(slot.record, (runs, slot))
     planned = len({slot.record for runs in cells for slot in runs.cell.slots})
     corrupt = {name for runs in cells for name in runs.corrupt}
-    sections = [_by_reason(list(missing.values())), _by_experiment(study)]
+    sections = [_by_reason(list(missing.values())), _by_experiment(suite)]
     return Coverage(
         planned=planned,
         stored=planned - len(missing) - len(corrupt),
@@ -60,10 +60,10 @@ def _by_reason(missing: list[tuple[Runs, SeedFiles]]) -> Section:
     return Section("By benchmark", headers, rows)
 
 
-def _by_experiment(study: SuiteResults) -> Section:
+def _by_experiment(suite: SuiteResults) -> Section:
     rows = []
-    for name in study.manifest.experiments:
-        cells = study.cells(name)
+    for name in suite.manifest.experiments:
+        cells = suite.cells(name)
         missing = list({slot.record: slot for runs in cells for slot in runs.missing}.values())
         if missing:
             planned = len({slot.record for runs in cells for slot in runs.cell.slots})

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from oddl.base.errors import UserError
-from oddl.moves import former_names
 from oddl.report.published import Published
 from oddl.report.runs import Runs
 from oddl.results.extras import PROBES, read_probe
@@ -16,20 +15,20 @@ from oddl.results.records import Record, read_named_record, read_record
 
 @dataclass(frozen=True)
 class ExperimentResults:
-    """What a view is given: one experiment's runs, and the study for those that read others."""
+    """What a view is given: one experiment's runs, and the suite for those that read others."""
 
     name: str
     title: str
     cells: list[Runs]
-    study: "SuiteResults"
+    suite: "SuiteResults"
 
     @property
     def declared(self) -> Experiment:
-        return self.study.manifest.experiments[self.name]
+        return self.suite.manifest.experiments[self.name]
 
     @property
     def scale_note(self) -> str | None:
-        return self.study.manifest.scale_note
+        return self.suite.manifest.scale_note
 
 
 class SuiteResults:
@@ -47,7 +46,7 @@ class SuiteResults:
         """How a method or a benchmark is written."""
         return self._labels.get(name, name)
 
-    def topic(self, name: str) -> ExperimentResults:
+    def experiment(self, name: str) -> ExperimentResults:
         return ExperimentResults(
             name, self.manifest.experiments[name].title, self.cells(name), self
         )
@@ -129,6 +128,3 @@ class SuiteResults:
                 print(f"warning: {error} It is left out.", file=sys.stderr)
                 self._files[path] = None
         return self._files[path]
-
-
-__getattr__ = former_names(__name__)

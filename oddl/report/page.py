@@ -56,8 +56,8 @@ class Exhibit:
     caption: str  # the figure's
 
 
-def write_report(study: SuiteResults) -> None:
-    experiments = study.manifest.experiments
+def write_report(suite: SuiteResults) -> None:
+    experiments = suite.manifest.experiments
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("oddl.report"),
         autoescape=True,
@@ -67,7 +67,7 @@ def write_report(study: SuiteResults) -> None:
         keep_trailing_newline=True,
     )
     exhibits = {
-        name: _exhibit(study, name) for name, each in experiments.items() if each.view != "claims"
+        name: _exhibit(suite, name) for name, each in experiments.items() if each.view != "claims"
     }
 
     def take(names: Iterable[str]) -> list[Exhibit]:
@@ -75,40 +75,40 @@ def write_report(study: SuiteResults) -> None:
         return [exhibits.pop(name) for name in list(names) if name in exhibits]
 
     is_about_the_paper = not all(experiment.is_own for experiment in experiments.values())
-    claims = judge_claims(study) if is_about_the_paper or not experiments else []
-    cells = (runs for name in experiments for runs in study.cells(name))
+    claims = judge_claims(suite) if is_about_the_paper or not experiments else []
+    cells = (runs for name in experiments for runs in suite.cells(name))
     page = environment.get_template("report.html").render(
-        scale_note=study.manifest.scale_note,
+        scale_note=suite.manifest.scale_note,
         own=take(name for name in experiments if experiments[name].is_own),
-        summary=summary(study),
+        summary=summary(suite),
         leading=take(LEADING),
         claims=[(claim, take(claim.exhibits)) for claim in claims],
         method=METHOD,
         tally=tally,
         tuning=take(name for name in experiments if experiments[name].is_tuning),
         others=take(exhibits),
-        coverage=coverage(study),
+        coverage=coverage(suite),
         hardware=sorted({name for runs in cells for name in runs.by_hardware()}),
     )
-    write_atomically(study.manifest.report, page)
+    write_atomically(suite.manifest.report, page)
 
 
-def _exhibit(study: SuiteResults, name: str) -> Exhibit:
-    experiment = study.manifest.experiments[name]
+def _exhibit(suite: SuiteResults, name: str) -> Exhibit:
+    experiment = suite.manifest.experiments[name]
     return Exhibit(
         name=name,
         title=experiment.title,
-        table=build_table(study, name) if experiment.kind == "table" else None,
-        png=_embedded(study, name) if experiment.figure_view else "",
-        caption=experiment.caption * (experiment.kind == "figure")
+        table=build_table(suite, name) if experiment.kind == "table" else None,
+        png=_embedded(suite, name) if experiment.figure_view else "",
+        caption=(experiment.caption if experiment.kind == "figure" else "")
         or CAPTIONS.get(experiment.figure_view or "", ""),
     )
 
 
-def _embedded(study: SuiteResults, name: str) -> str:
-    png: Path = next(path for path in study.manifest.outputs(name) if path.suffix == ".png")
+def _embedded(suite: SuiteResults, name: str) -> str:
+    png: Path = next(path for path in suite.manifest.outputs(name) if path.suffix == ".png")
     if not png.exists():
-        write_experiment(study, name)
+        write_experiment(suite, name)
     try:
         return base64.b64encode(png.read_bytes()).decode()
     except OSError as error:

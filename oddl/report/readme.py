@@ -11,7 +11,7 @@ from oddl.report.build import build_table
 from oddl.report.formats.markdown import escape, markdown_body
 from oddl.report.loading import SuiteResults
 from oddl.report.summary import finding, summary
-from oddl.report.wording import NOT_RUN
+from oddl.report.text import NOT_RUN
 
 # A marker counts only on a line of its own, so that prose can mention one.
 MARKER = re.compile(
@@ -19,7 +19,7 @@ MARKER = re.compile(
 )
 
 
-def refresh_documents(study: SuiteResults, root: Path) -> None:
+def refresh_documents(suite: SuiteResults, root: Path) -> None:
     paths = [
         path for path in (root / "README.md", *sorted(root.glob("docs/*.md"))) if path.exists()
     ]
@@ -27,7 +27,7 @@ def refresh_documents(study: SuiteResults, root: Path) -> None:
         raise UserError("There is no README.md here; run this in the project's folder.")
     old = {path: _read(path) for path in paths}
     # Everything is worked out first: a fault in one file must not leave the others half done.
-    new = {path: _refreshed(study, path, text) for path, text in old.items()}
+    new = {path: _refreshed(suite, path, text) for path, text in old.items()}
     for path in paths:
         if new[path] != old[path]:
             write_atomically(path, new[path])
@@ -40,7 +40,7 @@ def _read(path: Path) -> str:
         raise UserError(f"Cannot read {path}: {error}.") from error
 
 
-def _refreshed(study: SuiteResults, path: Path, text: str) -> str:
+def _refreshed(suite: SuiteResults, path: Path, text: str) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     pieces, position = [], 0
     markers = MARKER.finditer(text)
@@ -48,22 +48,22 @@ def _refreshed(study: SuiteResults, path: Path, text: str) -> str:
         end = next(markers, None)
         if start[2] != "start" or end is None or end.groups() != (start[1], "end"):
             raise UserError(f"{path}: the marker {start[0].strip()} lacks its partner.")
-        block = f"\n\n{_block(study, path, start[1])}\n".replace("\n", newline)
+        block = f"\n\n{_block(suite, path, start[1])}\n".replace("\n", newline)
         pieces += [text[position : start.end()], block]
         position = end.start()
     return "".join([*pieces, text[position:]])
 
 
-def _block(study: SuiteResults, path: Path, marker: str) -> str:
+def _block(suite: SuiteResults, path: Path, marker: str) -> str:
     if marker in ("finding", "summary"):
-        return escape(" ".join((finding if marker == "finding" else summary)(study))) + "\n"
+        return escape(" ".join((finding if marker == "finding" else summary)(suite))) + "\n"
     name = "accuracy" if marker == "headline" else marker.removeprefix("table:")
-    tables = [n for n, e in study.manifest.experiments.items() if e.kind == "table"]
+    tables = [n for n, e in suite.manifest.experiments.items() if e.kind == "table"]
     if name not in tables and name in VIEWS["table"]:
         return f"{escape(name)}: {NOT_RUN}.\n"  # built in, but left out of this manifest
     try:
         name = name if name in tables else match_name(name, tables, "table")
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
-    table = build_table(study, name).compact()
+    table = build_table(suite, name).compact()
     return markdown_body(table) if table.sections else f"{escape(table.title)}: {NOT_RUN}.\n"

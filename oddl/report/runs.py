@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from oddl.report.stats import Sample
-from oddl.report.wording import setting_text
+from oddl.report.text import setting_text
 from oddl.results.extras import Probe
 from oddl.results.manifest import Cell, SeedFiles
 from oddl.results.records import Record
@@ -64,7 +64,7 @@ class Runs:
 
     @property
     def marks(self) -> str:
-        return "†" * self.uses_boundaries + "‡" * self.cell.pretrained
+        return ("†" if self.uses_boundaries else "") + ("‡" if self.cell.pretrained else "")
 
     @property
     def uses_boundaries(self) -> bool:

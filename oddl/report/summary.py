@@ -7,35 +7,35 @@ from oddl.report.runs import Runs
 from oddl.report.stats import MIN_SEEDS, Sample
 from oddl.report.tables.cells import Comparison, accuracy_comparisons
 from oddl.report.tables.routers import router_sample
-from oddl.report.wording import counted, number
+from oddl.report.text import counted, number
 
 PIXEL_ROUTERS = ("default", "script-vae", "best-linear", "paper-vae", "convolutional-vae")
 EXPANSION_MATTERS = 1  # point
 
 
-def summary(study: SuiteResults) -> list[str]:
-    found = accuracy_comparisons(study)
-    if study.manifest.scale_note:
+def summary(suite: SuiteResults) -> list[str]:
+    found = accuracy_comparisons(suite)
+    if suite.manifest.scale_note:
         return [_measured(found), "At this scale no result is held against the paper's."]
-    sentences = [_reproduced(found), *finding(study), *_claims(study), _measured(found)]
+    sentences = [_reproduced(found), *finding(suite), *_claims(suite), _measured(found)]
     return list(filter(None, sentences))
 
 
-def finding(study: SuiteResults) -> list[str]:
+def finding(suite: SuiteResults) -> list[str]:
     """Where ODDL-S meets the paper and where not, why, and what repairs it."""
-    own = [c for c in accuracy_comparisons(study) if c.value.method == "oddl-s" and c.measured.n]
+    own = [c for c in accuracy_comparisons(suite) if c.value.method == "oddl-s" and c.measured.n]
     misses = [c for c in own if c.measured.mean < c.value.mean - c.value.tolerance]
     met = [c for c in own if c.verdict in ("reproduced", "higher")]
-    clauses = [f"reaches its published accuracy on {_and([_name(c) for c in met])}"] * bool(met)
+    clauses = [f"reaches its published accuracy on {_and([_name(c) for c in met])}"] if met else []
     gaps = [f"{_name(c)} ({_score(c.measured)} against {number(c.value.mean, 1)})" for c in misses]
-    clauses += [f"falls short on {_and(gaps)}"] * bool(misses)
-    sentences = [f"ODDL-S, the paper's method, {', and '.join(clauses)}."] * bool(clauses)
+    clauses += [f"falls short on {_and(gaps)}"] if misses else []
+    sentences = [f"ODDL-S, the paper's method, {', and '.join(clauses)}."] if clauses else []
     if misses:
-        sentences += [_cause(study, misses[0]), _repair(study, misses)]
+        sentences += [_cause(suite, misses[0]), _repair(suite, misses)]
     return list(filter(None, sentences))
 
 
-def _cause(study: SuiteResults, miss: Comparison) -> str:
+def _cause(suite: SuiteResults, miss: Comparison) -> str:
     told = miss.runs.sample(lambda record: record.routed_accuracy.get("task"))
     if not told.n or told.mean < miss.value.mean - miss.value.tolerance:
         return ""
@@ -44,7 +44,7 @@ def _cause(study: SuiteResults, miss: Comparison) -> str:
         f"same models score {_score(told)} when that choice is made once for each task, as in "
         "the authors' CIFAR scripts"
     )
-    probed = study.find("routers", "oddl", miss.value.benchmark)
+    probed = suite.find("routers", "oddl", miss.value.benchmark)
     shares = [s for router in PIXEL_ROUTERS if (s := router_sample(probed, router, "routed")).n]
     if shares:
         sentence += (
@@ -55,9 +55,9 @@ def _cause(study: SuiteResults, miss: Comparison) -> str:
     return f"{sentence}."
 
 
-def _repair(study: SuiteResults, misses: list[Comparison]) -> str:
+def _repair(suite: SuiteResults, misses: list[Comparison]) -> str:
     def plus(miss: Comparison, variant: str = "") -> Runs:
-        return study.find("plus", "oddl-plus", miss.value.benchmark, miss.value.protocol, variant)
+        return suite.find("plus", "oddl-plus", miss.value.benchmark, miss.value.protocol, variant)
 
     run = [miss for miss in misses if plus(miss).finished]
     if not run:
@@ -85,8 +85,8 @@ def _reproduced(found: list[Comparison]) -> str:
     )
 
 
-def _claims(study: SuiteResults) -> list[str]:
-    claims = judge_claims(study)
+def _claims(suite: SuiteResults) -> list[str]:
+    claims = judge_claims(suite)
 
     def named(*verdicts: Verdict) -> list[str]:
         return [f"{claim.brief} ({claim.number})" for claim in claims if claim.verdict in verdicts]
@@ -99,7 +99,7 @@ def _claims(study: SuiteResults) -> list[str]:
     sentences = [f"Of the paper's {len(claims)} claims, {'; '.join(standing) or 'none holds yet'}."]
     undecided = len(named(Verdict.INCONCLUSIVE, Verdict.NOT_RUN))
     if failing := named(Verdict.FAILS):
-        rest = f"; {undecided} more cannot be decided yet" * bool(undecided)
+        rest = f"; {undecided} more cannot be decided yet" if undecided else ""
         sentences.append(f"These do not hold: {', '.join(failing)}{rest}.")
     return sentences
 

@@ -14,8 +14,8 @@ NEVER_TUNED = {*TUNED_FOR, "samples_per_task"} - {"encoder", "image_size", "batc
 
 
 def value_in(cell: Cell, key: str) -> Any:
-    """`preset` is given like a setting, but is none of the resolved ones."""
-    return (cell.given | cell.settings | cell.tuned | cell.swept).get(key)
+    """`preset` is set like a setting, but is none of the resolved ones."""
+    return (cell.fixed | cell.settings | cell.tuned | cell.swept).get(key)
 
 
 def tuned_for(cell: Cell, tuned: Iterable[str]) -> str:

@@ -5,8 +5,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from oddl.moves import former_names
-
 TABLE_SUFFIXES = ("csv", "md", "tex")
 FIGURE_SUFFIXES = ("pdf", "png")
 
@@ -31,7 +29,7 @@ class Cell(BaseModel):
     protocol: str
     variant: str = ""  # the grid's label, if the method's name does not tell the rows apart
     swept: dict[str, Any] = {}  # this cell's values of the grid's swept settings
-    given: dict[str, Any] = {}  # the settings that the grid and the method's label fix
+    fixed: dict[str, Any] = {}  # the settings that the grid and the method's label fix
     settings: dict[str, Any] = {}  # every setting, resolved
     uses_boundaries: bool = False
     optional: bool = False  # too costly for `all`; shown with its estimated cost
@@ -74,11 +72,8 @@ class Manifest(BaseModel):
             return figures
         suffixes = ("csv",) if experiment.view == "cells" else TABLE_SUFFIXES
         tables = [self.results / "tables" / f"{name}.{suffix}" for suffix in suffixes]
-        return tables + figures * bool(experiment.figure)
+        return tables + figures if experiment.figure else tables
 
     @property
     def report(self) -> Path:
         return self.results / "report.html"
-
-
-__getattr__ = former_names(__name__)

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from oddl.report.wording import duration
+from oddl.report.text import duration
 from oddl.suite.jobs import TrainingRequest
 
 SECONDS_TO_SETTLE = 20  # jobs that waited for the same features end their first runs together

@@ -24,7 +24,6 @@ from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.base.names import match_name
 from oddl.base.settings import split_list
-from oddl.moves import former_names
 from oddl.report import SCORES, VIEWS
 from oddl.results.manifest import Experiment, Manifest
 from oddl.suite import suite_folder
@@ -238,12 +237,12 @@ class Config(Section):
         return Manifest(results=self.results, figures=self.figures, experiments=experiments)
 
 
-def load_config(given: Mapping[str, Any]) -> Config:
+def load_config(entries: Mapping[str, Any]) -> Config:
     """A user's experiment replaces a packaged one of the same name."""
     experiments: dict[str, Any] = {}
     for file in PACKAGED_FILES:
         experiments |= load_unchecked(suite_folder() / "config" / file)["experiments"]
-    values = {match_name(key, Config.model_fields, "config key"): v for key, v in given.items()}
+    values = {match_name(key, Config.model_fields, "config key"): v for key, v in entries.items()}
     own = values.get("experiments") or {}
     if not isinstance(own, Mapping):
         raise UserError("Invalid config: `experiments` maps names to experiments; see `only`.")
@@ -274,6 +273,3 @@ def _under_known_names(own: Mapping[str, Any], packaged: Mapping[str, Any]) -> d
             raise UserError(f"The experiments {name} and {typed} would be one target. Rename one.")
         named[name] = declared
     return named
-
-
-__getattr__ = former_names(__name__)

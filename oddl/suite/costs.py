@@ -13,17 +13,14 @@ from typing import Any, NamedTuple
 
 from oddl.base.errors import UserError
 from oddl.base.settings import Settings, StreamSettings
-from oddl.data import DATASETS, load_dataset
+from oddl.data import BUILT_IN, load_dataset
 from oddl.learning.learner import Learner, Workload
-from oddl.methods.registry import METHODS, Method, find_method
-from oddl.moves import former_names
+from oddl.methods.registry import Method
 from oddl.results.records import DataProfile, Record
 from oddl.training.runs import Run, size_on_loading
 
-TRAINING_IMAGES = {"mnist": 60_000, "cifar10": 50_000, "cifar100": 50_000, "miniimagenet": 48_000}
 SECONDS_PER_PASS = {"mlp": 5e-5, "slim-resnet": 6e-3, "resnet": 5e-2}  # forward and backward
 SECONDS_TO_SET_UP = 1
-MEMORY_MB = {"mnist": 1500, "miniimagenet": 8000}
 CUDA_HOST_MB = 4000  # an allowance for the driver, and for the kernels of cuDNN and cuBLAS
 GUESSED_GPU_GAIN = 8  # on a convolutional network; an MLP's step is bound by Python on either
 
@@ -35,22 +32,16 @@ class DataSize(NamedTuple):
 
 
 def samples_in(settings: Mapping[str, Any], family: str, available: int | None = None) -> int:
-    available = available or (
-        4_000 if settings["dataset"] == "mnist-5k" else TRAINING_IMAGES[family]
-    )
+    available = available or BUILT_IN.get(settings["dataset"], BUILT_IN[family]).facts.images
     if sizes := settings.get("task_sizes"):
         return sum(sizes)
     per_task = settings["samples_per_task"]
     return min(available, per_task * settings["tasks"]) if per_task else available
 
 
-def rough_seconds(method: str, settings: Mapping[str, Any], family: str) -> float:
-    return _stated_seconds(find_method(method).learner, settings, family, None)
-
-
 def own_size(settings: Mapping[str, Any], data: DataProfile) -> DataSize | None:
     """None for a built-in data set, and for one that is absent or has changed."""
-    if settings["dataset"] in DATASETS:
+    if settings["dataset"] in BUILT_IN:
         return None
     side = size_on_loading(StreamSettings.as_stored(settings))
     return _measured(settings["dataset"], side, data.fingerprint)
@@ -106,7 +97,7 @@ class Estimator:
         if known[0] != self.device and settings["network"] != "mlp":
             ratio /= GUESSED_GPU_GAIN
         own = own_size(settings, run.data)
-        share = samples_in(settings, family, own and own.images) / TRAINING_IMAGES[family]
+        share = samples_in(settings, family, own and own.images) / BUILT_IN[family].facts.images
         stated = _stated_seconds(run.method.learner, settings, family, own)
         return ratio * stated + share * probing_seconds
 
@@ -115,10 +106,12 @@ class Estimator:
         for record in self.records[method.name]:
             with contextlib.suppress(KeyError, TypeError):  # a record with settings missing
                 own = own_size(record.settings, record.data)
-                if own is None and record.settings["dataset"] not in DATASETS:
+                if own is None and record.settings["dataset"] not in BUILT_IN:
                     continue  # the size that it was timed at is unknown
                 rough = _stated_seconds(method.learner, record.settings, record.data.family, own)
-                seconds = max(record.cpu_seconds, record.train_seconds * (self.device != "cpu"))
+                seconds = max(
+                    record.cpu_seconds, 0 if self.device == "cpu" else record.train_seconds
+                )
                 for key in _likenesses(record.benchmark, record.settings):
                     ratios[record.environment.device, *key].append(seconds / rough)
         return {key: median(values) for key, values in ratios.items()}
@@ -134,22 +127,10 @@ def _likenesses(benchmark: str, settings: Mapping[str, Any]) -> list[tuple[str, 
 
 def memory_mb(run: Run, device: str = "cpu") -> int:
     """Of the host."""
-    megabytes: float = MEMORY_MB.get(run.data.family, 2000) + CUDA_HOST_MB * (device != "cpu")
+    megabytes: float = BUILT_IN[run.data.family].facts.memory_mb
+    megabytes += 0 if device == "cpu" else CUDA_HOST_MB
     if own := own_size(run.settings, run.data):
         # Data is held twice while it is read. Stored samples are float32, and scoring copies them.
         held = min(run.learner.memory, own.images) * math.prod(own.shape) * 4 / 1e6
-        megabytes += 2 * own.megabytes + 2 * held * (not run.stream.encoder)
+        megabytes += 2 * own.megabytes + (0 if run.stream.encoder else 2 * held)
     return math.ceil(megabytes)
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{math.ceil(seconds)} s"
-
-
-def __getattr__(name: str) -> Any:
-    if name == "PASSES":  # each method now states its own
-        return {method: find_method(method).learner.passes for method in METHODS}
-    return former_names(__name__)(name)

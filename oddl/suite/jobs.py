@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ValidationError
 
 from oddl.base.errors import UserError
-from oddl.moves import former_names
 
 if TYPE_CHECKING:
     from oddl.suite.plan import NeededRun, Plan
@@ -122,6 +121,3 @@ def checkpoint_path(plan: "Plan", need: "NeededRun") -> Path:
     extras = (plan.store.extra_path(need.run, probe) for probe in sorted(need.probes))
     stem = "+".join([need.run.name, *(path.parents[2].name for path in extras)])
     return plan.config.work / "checkpoints" / f"{stem}.checkpoint"
-
-
-__getattr__ = former_names(__name__)

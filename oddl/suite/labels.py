@@ -6,7 +6,7 @@ from collections.abc import Callable
 from oddl.methods.registry import METHODS
 from oddl.report.runs import group_by
 from oddl.report.sweeps import value_in
-from oddl.report.wording import listed, setting_text
+from oddl.report.text import listed, setting_text
 from oddl.results.manifest import Cell
 from oddl.streams.protocols import BENCHMARKS
 
@@ -50,8 +50,8 @@ def _share_a_place(first: Cell, second: Cell) -> bool:
 
 
 def _in_settings(first: Cell, second: Cell) -> set[str]:
-    given = {*first.given, *second.given} - {*first.tuned, *second.tuned}
-    return {key for key in given if value_in(first, key) != value_in(second, key)}
+    fixed = {*first.fixed, *second.fixed} - {*first.tuned, *second.tuned}
+    return {key for key in fixed if value_in(first, key) != value_in(second, key)}
 
 
 def _in_tuning(first: Cell, second: Cell) -> set[str]:

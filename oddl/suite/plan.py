@@ -9,9 +9,8 @@ from typing import Any
 from oddl.base.errors import DataUnavailable, UserError
 from oddl.base.names import match_name
 from oddl.base.settings import Execution, Settings, StreamSettings, is_pretrained, with_known_keys
-from oddl.data import can_download, how_to_get, is_present, load_dataset
+from oddl.data import BUILT_IN, can_download, how_to_get, is_present, load_dataset
 from oddl.methods.registry import find_method, method_name
-from oddl.moves import former_names
 from oddl.probes import PROBES
 from oddl.results.manifest import Cell, Manifest, SeedFiles
 from oddl.results.records import DataProfile
@@ -24,7 +23,6 @@ from oddl.suite.store import Store
 from oddl.suite.tuning import winner_for
 from oddl.training.environment import choose_device
 from oddl.training.runs import (
-    BUILT_IN,
     Run,
     define_run,
     profile_data,
@@ -132,7 +130,7 @@ class Plan:
                     protocol=run.stream.protocol,
                     variant=grid.label,
                     swept=_resolved(swept, run),
-                    given=_resolved({k: v for k, v in base.items() if k not in tuned} | fixed, run),
+                    fixed=_resolved({k: v for k, v in base.items() if k not in tuned} | fixed, run),
                     settings=run.settings,
                     uses_boundaries=found.learner.uses_boundaries,
                     optional=grid.optional or experiment in self.config.tuning,
@@ -203,9 +201,9 @@ class Plan:
             try:
                 self.profiles[key] = profile_data(dataset, side)
             except DataUnavailable:
-                family, classes = BUILT_IN.get(dataset, ("mnist", 10))
+                facts = BUILT_IN.get(dataset, BUILT_IN["mnist"]).facts
                 unknown = DataProfile(
-                    fingerprint=f"absent {dataset}", family=family, classes=classes
+                    fingerprint=f"absent {dataset}", family=facts.family, classes=facts.classes
                 )
                 stream = StreamSettings.parse(
                     inputs | {"dataset": "", "protocol": "cope", "tasks": 1}
@@ -237,9 +235,9 @@ class Plan:
         cells = [cell for each in self.manifest.experiments.values() for cell in each.cells]
         changed = []
         for key, value in self.common.items():
-            used = [key not in cell.given | cell.tuned | cell.swept for cell in cells]
+            used = [key not in cell.fixed | cell.tuned | cell.swept for cell in cells]
             if key not in HARMLESS_SETTINGS:
-                exception = " where a grid sets no other" * (not all(used))
+                exception = "" if all(used) else " where a grid sets no other"
                 changed.append(f"{key}={value}{exception}" if any(used) or not cells else key)
         return f"Not the paper's settings: {', '.join(changed)}." if changed else None
 
@@ -256,13 +254,10 @@ def why_unavailable(dataset: str) -> str | None:
 
 def _never_downloaded(dataset: str) -> str | None:
     """For the report, which should read the same wherever it is built."""
-    supplied_by_user = dataset == "miniimagenet" or dataset not in BUILT_IN
+    supplied_by_user = dataset not in BUILT_IN or not BUILT_IN[dataset].fingerprint
     absent = supplied_by_user and not _obtainable(dataset)
     return how_to_get(dataset, portable=True) if absent else None
 
 
 def _obtainable(dataset: str) -> bool:
     return is_present(dataset) or can_download(dataset)
-
-
-__getattr__ = former_names(__name__)

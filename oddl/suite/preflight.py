@@ -6,7 +6,7 @@ from oddl.base.errors import DataUnavailable, UserError, warn
 from oddl.base.state import CPU
 from oddl.data import how_to_get, is_present, load_dataset
 from oddl.learning.encoders import Encoder, require_extra
-from oddl.suite.costs import duration
+from oddl.report.text import duration
 from oddl.suite.jobs import Job
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
 

@@ -9,7 +9,6 @@ from oddl.probes import PROBES
 from oddl.results.extras import read_probe
 from oddl.results.records import DataProfile, Record, read_extra, read_named_record
 from oddl.suite.versions import Versions
-from oddl.suite.versions import is_current as is_current
 from oddl.training.runs import Run
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from oddl.base.errors import UserError
 from oddl.report import SCORES
 from oddl.report.sweeps import NEVER_TUNED, TUNED_FOR, at_the_edge, value_in
-from oddl.report.wording import listed, setting_text
+from oddl.report.text import listed, setting_text
 from oddl.results.manifest import Cell, Experiment
 from oddl.streams.protocols import find_benchmark
 from oddl.suite.store import Store
@@ -73,7 +73,7 @@ def _rivals(cell: Cell, fixed: Collection[str], name: str, sweep: Experiment) ->
     # Any other setting that the sweep fixes for all its runs is a way to make it cheaper.
     varied = {key for rival in rivals for key in rival.swept} | {
         key
-        for key in {key for rival in rivals for key in rival.given}
+        for key in {key for rival in rivals for key in rival.fixed}
         if any(value_in(rival, key) != value_in(rivals[0], key) for rival in rivals)
     }
     rivals = keep_equal(sorted(varied - SCORING), rivals)

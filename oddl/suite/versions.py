@@ -179,4 +179,4 @@ def _data_key(settings: Mapping[str, Any]) -> str:
     dataset, side = settings["dataset"], settings.get("image_size")
     if dataset in DATASETS or not side:
         return dataset
-    return f"{dataset} at {side}" + " for an encoder" * bool(settings.get("encoder"))
+    return f"{dataset} at {side}" + (" for an encoder" if settings.get("encoder") else "")

@@ -25,10 +25,10 @@ FAULTS = {
     "stalling": "timed out",
     "trickling": "too slow",
     "endless": "far longer",
-    "hanging-up": "cut short",
+    "hanging-up": "Connection aborted",
     "empty": "wrong checksum",
     "html": "wrong checksum",
-    "cut": "cut short",
+    "cut": "Connection broken",
 }
 
 
@@ -49,7 +49,7 @@ class Mirror(BaseHTTPRequestHandler):
         elif behaviour != "hanging-up":
             content = {"empty": b"", "html": b"<html>Log in</html>"}.get(behaviour, content)
             self.send_response(200)
-            if behaviour != "endless":
+            if behaviour not in ("endless", "trickling"):
                 self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.send_body(behaviour, content)
@@ -59,7 +59,7 @@ class Mirror(BaseHTTPRequestHandler):
             behaviour = "cut"
         if behaviour in ("trickling", "endless"):
             while not self.server.done.wait(0.01):
-                self.wfile.write(b"." if behaviour == "trickling" else content)
+                self.wfile.write(b"." * 20 if behaviour == "trickling" else content)
         self.wfile.write(content[:20] if behaviour in ("cut", "stalling") else content)
         if behaviour == "stalling":
             self.server.done.wait()
@@ -88,6 +88,7 @@ def mirrors(monkeypatch):
         # Short only where a test waits for it, so that a busy machine fails no other.
         waits = {"silent", "stalling", "trickling"} & set(behaviours)
         monkeypatch.setattr(download, "_TIMEOUT_SECONDS", 1 if waits else 20)
+        monkeypatch.setattr("time.sleep", lambda _: None)  # between tries
         monkeypatch.setattr(download, "_MOST_BYTES", 100_000)
         return server.asked
 
@@ -115,7 +116,7 @@ def test_absent_data_is_downloaded_once(root, mirrors, name, arrays, files):
 def test_a_failing_mirror_gives_way_to_the_next(mirrors, fault):
     asked = mirrors(fault, "good")
     assert_holds(load_dataset("mnist"), DIGITS)
-    assert asked == [fault, *["good"] * 4]
+    assert asked == [fault] * 3 + ["good"] * 4
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -134,7 +135,7 @@ def test_a_failed_download_leaves_nothing_and_a_retry_works(root, mirrors, fault
 def test_a_killed_download_goes_on_with_the_missing_files(root, mirrors):
     first, second, *_ = IDX
     write(root / "MNIST/raw" / first, IDX[first])
-    write(root / "MNIST/raw" / f".{second}.0123abcd.partial", b"half")
+    write(root / "MNIST/raw" / f".{second}.partial/tmp0123", b"half")
     asked = mirrors("good")
     assert_holds(load_dataset("mnist"), DIGITS)
     assert (files_in(root), len(asked)) == (set(IDX), 3)

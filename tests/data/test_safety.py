@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import re
 import struct
 import zipfile
 
@@ -97,3 +98,14 @@ def test_too_many_classes_are_refused(root):
 def test_a_senseless_limit_is_named(root, monkeypatch, value):
     monkeypatch.setenv("ODDL_MAX_DATA_GB", value)
     assert "ODDL_MAX_DATA_GB must be" in refusal(write(root / "a.npz", copies.npz_bytes(CLEAN)))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [b"\x96" + struct.pack("<Q", 2**36), b"\x8e" + struct.pack("<Q", 2**36), b"Nr\xff\xff\xff\x7f"],
+    ids=["bytearray", "bytes", "index"],
+)
+def test_a_pickle_with_a_damaged_length_is_refused_before_it_is_loaded(root, damage):
+    content = b"\x80\x05" + damage + b"."
+    write_all(root / "cifar-100-python", {"train": content, "test": content})
+    assert re.search("remain|more objects", refusal("cifar100"))

@@ -7,7 +7,7 @@ from matplotlib.text import Text
 
 from oddl.report import VIEWS
 from oddl.report.__main__ import main
-from oddl.report.figures.sheet import Sheet
+from oddl.report.figures.canvas import Canvas
 from oddl.report.figures.style import COLOURS, INK, theme
 from oddl.report.loading import SuiteResults
 from tests.report.made_up import around, tiles
@@ -16,10 +16,10 @@ from tests.report.made_up import around, tiles
 def drawn(suite, name):
     view = VIEWS["figure"][suite.manifest.experiments[name].view]
     with matplotlib.style.context(["default", theme()]):
-        sheet = Sheet(SuiteResults(suite.manifest).topic(name))
-        pkgutil.resolve_name(f"oddl.report.{view}")(sheet)
-        sheet.finish()
-    return sheet.figure
+        canvas = Canvas(SuiteResults(suite.manifest).experiment(name))
+        pkgutil.resolve_name(f"oddl.report.{view}")(canvas)
+        canvas.finish()
+    return canvas.figure
 
 
 def words(figure):

@@ -4,7 +4,7 @@ from scipy import stats
 
 from oddl.report.claims.detection import Detection, detect, detect_by_clock
 from oddl.report.stats import Sample, best_and_its_equals, mean_interval, welch_interval
-from oddl.report.wording import duration, magnitude, number
+from oddl.report.text import duration, magnitude, number
 
 ENDS = [1000, 2000, 3000, 4000, 5000]
 

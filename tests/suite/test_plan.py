@@ -12,8 +12,8 @@ from oddl.baselines.finetune import Finetune
 import oddl
 from oddl.base.errors import UserError
 from oddl.base.state import CPU
-from oddl.report.given import given_note
 from oddl.report.loading import SuiteResults
+from oddl.report.settings_notes import fixed_note
 from oddl.results.records import read_record
 from oddl.suite.budget import by_worth, within
 from oddl.suite.config import load_config
@@ -262,8 +262,8 @@ def test_no_extra_is_attached_to_a_record_that_the_probed_run_contradicts():
 def test_a_budget_goes_to_first_seeds_then_to_three_then_to_the_rest():
     seeds = {"table_seeds": [0, 1, 2, 3]}
     train_missing(plan(**seeds, methods="finetune", seeds=0))
-    dear = {"methods": "oddl-s", "benchmarks": "split-cifar10", "first_seed_only": True}
-    planned = plan(GRID, dear, **seeds)
+    costly = {"methods": "oddl-s", "benchmarks": "split-cifar10", "first_seed_only": True}
+    planned = plan(GRID, costly, **seeds)
 
     def named(needs):
         return " ".join(f"{need.run.method.key[0]}{need.run.seed}" for need in needs)
@@ -335,7 +335,7 @@ def test_load_results_has_a_row_for_each_current_run(monkeypatch):
 
 def test_a_users_experiment_names_the_settings_that_it_fixes():
     def note(*grids, **changes):
-        return given_note(SuiteResults(plan(*grids, **changes).manifest).topic("mine"))
+        return fixed_note(SuiteResults(plan(*grids, **changes).manifest).experiment("mine"))
 
     plain = {"methods": "finetune", "benchmarks": "split-mnist", "settings": {"evaluate": "end"}}
     assert note(plain) == []

@@ -9,7 +9,7 @@ from oddl.report.claims.rankings import contest
 from oddl.report.claims.verdicts import Part, Verdict, difference_within, exceeds, mean_within, part
 from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs
-from oddl.report.wording import spread, value_text
+from oddl.report.text import spread, value_text
 
 MNIST = "split-mnist"
 LITTLE, BADLY = 2, 5  # points of accuracy
@@ -25,13 +25,13 @@ MEMORY_PROTOCOLS = {
 }
 
 
-def threshold_effects(study: SuiteResults) -> Iterator[Part]:
+def threshold_effects(suite: SuiteResults) -> Iterator[Part]:
     def at(method: str, threshold: float) -> Runs:
-        return study.find("threshold", method, MNIST, threshold=threshold)
+        return suite.find("threshold", method, MNIST, threshold=threshold)
 
-    thresholds = _declared(study, "threshold", "threshold", MNIST)
+    thresholds = _declared(suite, "threshold", "threshold", MNIST)
     for method in ("oddl", "oddl-s"):
-        scope = f"{study.label(method)}: a smaller λ gives more components"
+        scope = f"{suite.label(method)}: a smaller λ gives more components"
         yield _components_fall(scope, [at(method, threshold) for threshold in thresholds])
     large = at("oddl", LARGE_THRESHOLD)
     yield component_count(f"{large.label} at λ 0.8 has three", large, COMPONENTS_AT_LARGE)
@@ -45,11 +45,11 @@ def threshold_effects(study: SuiteResults) -> Iterator[Part]:
         yield part(f"{large.label} at λ 0.8 {outcome}", [loss], evidence, [usual, large])
 
 
-def memory_effects(study: SuiteResults) -> Iterator[Part]:
+def memory_effects(suite: SuiteResults) -> Iterator[Part]:
     for benchmark, protocol in MEMORY_PROTOCOLS.items():
-        sizes = _declared(study, "memory", "memory", benchmark)
+        sizes = _declared(suite, "memory", "memory", benchmark)
         own, *rivals = (
-            [study.find("memory", method, benchmark, protocol, memory=size) for size in sizes]
+            [suite.find("memory", method, benchmark, protocol, memory=size) for size in sizes]
             for method in ("oddl", *MEMORY_RIVALS)
         )
         pairs = [
@@ -57,8 +57,8 @@ def memory_effects(study: SuiteResults) -> Iterator[Part]:
             for rival in rivals
             for size, leader, runs in zip(sizes, own, rival, strict=True)
         ]
-        yield contest(f"Leads on {study.label(benchmark)}", pairs)
-        scope = f"Gains on {study.label(benchmark)}"
+        yield contest(f"Leads on {suite.label(benchmark)}", pairs)
+        scope = f"Gains on {suite.label(benchmark)}"
         if len(sizes) < 2:
             yield Part(scope, Verdict.NOT_RUN)
             continue
@@ -67,15 +67,15 @@ def memory_effects(study: SuiteResults) -> Iterator[Part]:
         yield part(scope, [gain], evidence, [own[0], own[-1]])
 
 
-def batch_size_matters_little(study: SuiteResults) -> Iterator[Part]:
-    usual = study.find("batch-size", "oddl-s", MNIST, batch_size=USUAL_BATCH)
+def batch_size_matters_little(suite: SuiteResults) -> Iterator[Part]:
+    usual = suite.find("batch-size", "oddl-s", MNIST, batch_size=USUAL_BATCH)
     sizes = [
-        size for size in _declared(study, "batch-size", "batch_size", MNIST) if size != USUAL_BATCH
+        size for size in _declared(suite, "batch-size", "batch_size", MNIST) if size != USUAL_BATCH
     ]
     if not sizes:
         yield Part("Other batch sizes", Verdict.NOT_RUN)
     for size in sizes:
-        runs = study.find("batch-size", "oddl-s", MNIST, batch_size=size)
+        runs = suite.find("batch-size", "oddl-s", MNIST, batch_size=size)
         change = difference_within(runs.accuracy, usual.accuracy, -LITTLE, LITTLE)
         evidence = f"Accuracy minus that at batch {USUAL_BATCH}: {change.text()}."
         yield part(f"Batch {size}", [change], evidence, [runs, usual])
@@ -106,9 +106,9 @@ def _components_fall(scope: str, cells: list[Runs]) -> Part:
     return part(scope, checks, evidence, cells)
 
 
-def _declared(study: SuiteResults, experiment: str, key: str, benchmark: str) -> list[Any]:
+def _declared(suite: SuiteResults, experiment: str, key: str, benchmark: str) -> list[Any]:
     """The values that the experiment sweeps for ODDL or ODDL-S, stored or not."""
-    cells = (runs.cell for runs in study.cells(experiment))
+    cells = (runs.cell for runs in suite.cells(experiment))
     return sorted(
         {
             cell.swept[key]

@@ -131,10 +131,10 @@ class Claim:
         return all_of(part.verdict for part in self.parts)
 
 
-def judge_claims(study: SuiteResults) -> list[Claim]:
-    soften = _withhold if study.manifest.scale_note else lambda part: part
+def judge_claims(suite: SuiteResults) -> list[Claim]:
+    soften = _withhold if suite.manifest.scale_note else lambda part: part
     return [
-        Claim(number, statement, rule, [soften(p) for p in with_holms_correction([*parts(study)])])
+        Claim(number, statement, rule, [soften(p) for p in with_holms_correction([*parts(suite)])])
         for number, (statement, rule, parts) in enumerate(CLAIMS, start=1)
     ]
 

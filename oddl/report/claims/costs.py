@@ -9,14 +9,14 @@ from oddl.report.published import Published, published_in
 from oddl.report.runs import Runs, group_by
 from oddl.report.stats import Interval, Sample
 from oddl.report.tables.paper import total_parameters
-from oddl.report.wording import magnitude, number
+from oddl.report.text import magnitude, number
 
 A_LITTLE_MORE = 1.5
 
 
-def time_is_close(study: SuiteResults) -> Iterator[Part]:
+def time_is_close(suite: SuiteResults) -> Iterator[Part]:
     for own_value, rival_value in _pairs("time"):
-        own, rival = study.counterpart(own_value), study.counterpart(rival_value)
+        own, rival = suite.counterpart(own_value), suite.counterpart(rival_value)
         own_machines, rival_machines = own.by_hardware(), rival.by_hardware()
         ratios = {
             hardware: _time_ratio(runs, rival_machines[hardware])
@@ -38,9 +38,9 @@ def time_is_close(study: SuiteResults) -> Iterator[Part]:
         yield part(own.cell.benchmark_label, checks, evidence, [own, rival])
 
 
-def fewer_parameters(study: SuiteResults) -> Iterator[Part]:
+def fewer_parameters(suite: SuiteResults) -> Iterator[Part]:
     for own_value, rival_value in _pairs("parameters"):
-        sides = [study.counterpart(own_value), study.counterpart(rival_value)]
+        sides = [suite.counterpart(own_value), suite.counterpart(rival_value)]
         own, rival = (runs.sample(total_parameters) for runs in sides)
         saving = exceeds(_millions(rival), _millions(own))
         evidence = ""

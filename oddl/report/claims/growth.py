@@ -8,7 +8,7 @@ from oddl.report.claims.verdicts import Part, as_share, exceeds, mean_within, pa
 from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
-from oddl.report.wording import number
+from oddl.report.text import number
 from oddl.results.extras import Risk
 from oddl.results.records import Record
 
@@ -29,9 +29,9 @@ PAPER_THRESHOLDS = {
 }
 
 
-def expansions_mark_shifts(study: SuiteResults) -> Iterator[Part]:
+def expansions_mark_shifts(suite: SuiteResults) -> Iterator[Part]:
     for benchmark in (MNIST, "split-cifar10"):
-        runs = study.find("shift", "oddl-s", benchmark)
+        runs = suite.find("shift", "oddl-s", benchmark)
         found, clock = detections(runs)
         for score in ("recall", "precision"):
             own, chance = (Sample(getattr(d, score) for d in side) for side in (found, clock))
@@ -42,21 +42,21 @@ def expansions_mark_shifts(study: SuiteResults) -> Iterator[Part]:
             )
             if score == "recall":
                 evidence += f"\nMean delay {_delay(found)}; evenly spaced {_delay(clock)}."
-            yield part(f"{study.label(benchmark)}: {score}", [level, lead], evidence, [runs])
+            yield part(f"{suite.label(benchmark)}: {score}", [level, lead], evidence, [runs])
 
 
-def final_components(study: SuiteResults) -> Iterator[Part]:
+def final_components(suite: SuiteResults) -> Iterator[Part]:
     for table, benchmark, protocol, claimed in FINAL_COMPONENTS:
-        runs = study.find(
+        runs = suite.find(
             table, "oddl-s", benchmark, protocol, threshold=PAPER_THRESHOLDS[benchmark]
         )
-        scope = f"{study.label(benchmark)} at λ {PAPER_THRESHOLDS[benchmark]:g}"
+        scope = f"{suite.label(benchmark)} at λ {PAPER_THRESHOLDS[benchmark]:g}"
         yield component_count(scope, runs, claimed)
 
 
-def risk_stays_flat(study: SuiteResults) -> Iterator[Part]:
-    mixture = study.find("risk", "oddl", MNIST)
-    single = study.find("risk", "oddl-random", MNIST, variant="single model")
+def risk_stays_flat(suite: SuiteResults) -> Iterator[Part]:
+    mixture = suite.find("risk", "oddl", MNIST)
+    single = suite.find("risk", "oddl-random", MNIST, variant="single model")
     flat = mean_within(_rises(mixture), high=FLAT)
     yield part("ODDL's stays flat", [flat], f"It changes by {flat.text()}.", [mixture])
     grows, faster = mean_within(_rises(single), low=FLAT), exceeds(_rises(single), _rises(mixture))

@@ -15,23 +15,23 @@ MOST_LEADS_LISTED = 4
 STANDINGS = ("Behind", "Level with", "Too close to call", "Ahead of", "Too few seeds", "Not run")
 
 
-def beats_baselines(study: SuiteResults) -> Iterator[Part]:
+def beats_baselines(suite: SuiteResults) -> Iterator[Part]:
     for one_protocol in (False, True):
         for method in ("oddl", "oddl-s"):
-            yield from _leads(study, "accuracy", method, _is_baseline, one_protocol)
+            yield from _leads(suite, "accuracy", method, _is_baseline, one_protocol)
 
 
-def selection_helps(study: SuiteResults) -> Iterator[Part]:
-    return _leads(study, "selection", "oddl-s")
+def selection_helps(suite: SuiteResults) -> Iterator[Part]:
+    return _leads(suite, "selection", "oddl-s")
 
 
-def leads_on_fuzzy(study: SuiteResults) -> Iterator[Part]:
+def leads_on_fuzzy(suite: SuiteResults) -> Iterator[Part]:
     for one_protocol in (False, True):
-        yield from _leads(study, "fuzzy", "oddl-s", _is_baseline, one_protocol)
+        yield from _leads(suite, "fuzzy", "oddl-s", _is_baseline, one_protocol)
 
 
-def leads_at_large_scale(study: SuiteResults) -> Iterator[Part]:
-    return _leads(study, "large-scale", "oddl-s")
+def leads_at_large_scale(suite: SuiteResults) -> Iterator[Part]:
+    return _leads(suite, "large-scale", "oddl-s")
 
 
 def contest(scope: str, pairs: list[tuple[str, Runs, Runs]]) -> Part:
@@ -46,7 +46,7 @@ def _is_baseline(value: Published) -> bool:
 
 
 def _leads(
-    study: SuiteResults,
+    suite: SuiteResults,
     table: str,
     method: str,
     is_rival: Callable[[Published], bool] = lambda value: True,
@@ -59,12 +59,12 @@ def _leads(
         if one_protocol and not mixed:
             continue  # the published comparison already is one
         leader, *others = (
-            study.find("same-protocol", value.method, benchmark)
+            suite.find("same-protocol", value.method, benchmark)
             if one_protocol
-            else study.counterpart(value)
+            else suite.counterpart(value)
             for value in (own, *rivals)
         )
-        scope = f"{study.label(method)} on {study.label(benchmark)}"
+        scope = f"{suite.label(method)} on {suite.label(benchmark)}"
         if mixed:
             scope += ", one protocol" if one_protocol else ", mixed protocols"
         yield contest(scope, [(rival.label, leader, rival) for rival in others])

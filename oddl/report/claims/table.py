@@ -6,7 +6,7 @@ from oddl.report.claims.catalogue import Claim, judge_claims
 from oddl.report.claims.verdicts import METHOD, Verdict, tally
 from oddl.report.loading import ExperimentResults
 from oddl.report.table import Entry, Header, Role, Section, Table
-from oddl.report.wording import corrupt_note
+from oddl.report.text import corrupt_note
 
 OVERVIEW = [
     Header("No.", numeric=True),
@@ -17,17 +17,17 @@ OVERVIEW = [
 DETAIL = [Header("Part", width=0.28), Header("Verdict", width=0.19), Header("Evidence", width=0.55)]
 
 
-def claims(topic: ExperimentResults) -> Table:
-    judged = judge_claims(topic.study)
+def claims(experiment: ExperimentResults) -> Table:
+    judged = judge_claims(experiment.suite)
     overview = Section("", OVERVIEW, list(map(_overview_row, judged)))
     return Table(
-        name=topic.name,
-        title=topic.title,
+        name=experiment.name,
+        title=experiment.title,
         caption=METHOD,
         sections=[overview, *map(_section, judged)],
         brief=[overview],
         data=[row for claim in judged for row in _data(claim)],
-        scale_note=topic.scale_note,
+        scale_note=experiment.scale_note,
         legend=[
             "A claim with a part that is not run can fail, but cannot hold.",
             *corrupt_note(name for claim in judged for name in _corrupt(claim)),

@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from oddl.report.runs import Runs
 from oddl.report.stats import Interval, Sample, holm, mean_interval, welch_interval
-from oddl.report.wording import listed, number
+from oddl.report.text import listed, number
 
 METHOD = (
     "Differences carry a 95% Welch interval, in brackets, and need three seeds a side. A part "

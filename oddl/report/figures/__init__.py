@@ -1,1 +1,1 @@
-"""The views that make figures. Each draws an ExperimentResults on a Sheet."""
+"""The views that make figures. Each draws an ExperimentResults on a Canvas."""

@@ -5,29 +5,29 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from oddl.report.figures.sheet import Sheet
+from oddl.report.figures.canvas import Canvas
 from oddl.results.extras import Images, decode
 
 TILES_PER_ROW = 20
 TILE_INCHES = 0.34
 
 
-def samples(sheet: Sheet) -> None:
-    grids = _first_seeds(sheet)
+def samples(canvas: Canvas) -> None:
+    grids = _first_seeds(canvas)
     if not grids:
         return
     pixels = [np.asarray(decode(images.samples)) for _, images in grids]
     rows = [len(grid) // images.tile[0] for grid, (_, images) in zip(pixels, grids, strict=True)]
-    panels = sheet.panels(len(grids), 2, min(TILE_INCHES * max(rows), 7) + 0.55)
+    panels = canvas.panels(len(grids), 2, min(TILE_INCHES * max(rows), 7) + 0.55)
     for axes, (title, images), grid, count in zip(panels, grids, pixels, rows, strict=True):
         _show(axes, grid, images, [str(row + 1) for row in range(count)])
         axes.set(title=title, xlabel="Generated images", ylabel="Component")
-    sheet.explain("Each row is drawn from one component's VAE. The last row is the evaluator's.")
+    canvas.explain("Each row is drawn from one component's VAE. The last row is the evaluator's.")
 
 
-def reconstructions(sheet: Sheet) -> None:
+def reconstructions(canvas: Canvas) -> None:
     strips = []
-    for title, images in _first_seeds(sheet):
+    for title, images in _first_seeds(canvas):
         pair = np.vstack(
             [np.asarray(decode(png)) for png in (images.originals, images.reconstructions)]
         )
@@ -39,19 +39,19 @@ def reconstructions(sheet: Sheet) -> None:
     if not strips:
         return
     tile_inches = min(5.7 / max(len(chosen) for *_, chosen in strips), 0.6)
-    panels = sheet.panels(len(strips), 1, 2 * tile_inches + 0.7)
+    panels = canvas.panels(len(strips), 1, 2 * tile_inches + 0.7)
     for axes, (title, images, strip, chosen) in zip(panels, strips, strict=True):
         _show(axes, strip, images, ["Test image", "Reconstruction"])
         axes.set_xticks(_centres(len(chosen), images.tile[1]), [str(c + 1) for c in chosen])
         axes.set(title=title, xlabel="Chosen component")
-    sheet.explain("Each image is reconstructed by the component that gives it the highest ELBO.")
+    canvas.explain("Each image is reconstructed by the component that gives it the highest ELBO.")
 
 
-def _first_seeds(sheet: Sheet) -> list[tuple[str, Images]]:
+def _first_seeds(canvas: Canvas) -> list[tuple[str, Images]]:
     grids = []
-    for runs in sheet.keep(lambda runs: runs.probed(Images)):
+    for runs in canvas.keep(lambda runs: runs.probed(Images)):
         record, images = runs.probed(Images)[0]
-        title = f"{sheet.name(runs)} on {runs.cell.benchmark_label}, seed {record.seed}"
+        title = f"{canvas.name(runs)} on {runs.cell.benchmark_label}, seed {record.seed}"
         grids.append((title, images))
     return grids
 

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from oddl.base.errors import UserError
-from oddl.report.figures.sheet import Sheet, seeds_text
+from oddl.report.figures.canvas import Canvas, seeds_text
 from oddl.report.figures.style import LINE_STYLES as LINE_STYLES
 from oddl.report.figures.style import marker
 from oddl.report.runs import Runs, by_benchmark, group_by
 from oddl.report.stats import Sample
 from oddl.report.sweeps import is_number
-from oddl.report.wording import value_text
+from oddl.report.text import value_text
 
 AXIS_LABELS = {
     "threshold": "Threshold λ",
@@ -29,53 +29,55 @@ ROTATED_WIDTH = 2.1  # of a tick label, in characters
 MIN_ACCURACY_RANGE = 5  # points; a tighter axis would blow noise up into a trend
 
 
-def sweep(sheet: Sheet) -> None:
-    panels = by_benchmark(_drawable(sheet))
+def sweep(canvas: Canvas) -> None:
+    panels = by_benchmark(_drawable(canvas))
     if not panels:
         return
-    for axes, (label, cells) in zip(sheet.panels(len(panels), 2, 2.4), panels, strict=True):
-        _accuracy_panel(sheet, axes, cells)
+    for axes, (label, cells) in zip(canvas.panels(len(panels), 2, 2.4), panels, strict=True):
+        _accuracy_panel(canvas, axes, cells)
         axes.set_title(label)
 
 
-def threshold(sheet: Sheet) -> None:
-    rows = by_benchmark(_drawable(sheet))
+def threshold(canvas: Canvas) -> None:
+    rows = by_benchmark(_drawable(canvas))
     if not rows:
         return
-    panels = sheet.panels(2 * len(rows), 2, 2.4)
+    panels = canvas.panels(2 * len(rows), 2, 2.4)
     for left, right, (label, cells) in zip(panels[::2], panels[1::2], rows, strict=True):
-        _accuracy_panel(sheet, left, cells)
-        _lines(sheet, right, cells, lambda runs: runs.components)
+        _accuracy_panel(canvas, left, cells)
+        _lines(canvas, right, cells, lambda runs: runs.components)
         right.set(ylabel="Components at the end", title=label, ylim=(0, None))
         right.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         left.set_title(label)
 
 
-def _drawable(sheet: Sheet) -> list[Runs]:
-    if sheet.topic.cells:
-        _swept_key(sheet)  # a figure that cannot be drawn is refused before any run exists
-    cells = sheet.keep(lambda runs: runs.finished)
+def _drawable(canvas: Canvas) -> list[Runs]:
+    if canvas.experiment.cells:
+        _swept_key(canvas)  # a figure that cannot be drawn is refused before any run exists
+    cells = canvas.keep(lambda runs: runs.finished)
     if cells:
         seeds = seeds_text(len(runs.finished) for runs in cells)
-        sheet.explain(f"Mean ± sample standard deviation over seeds ({seeds}); dots: single seeds.")
+        canvas.explain(
+            f"Mean ± sample standard deviation over seeds ({seeds}); dots: single seeds."
+        )
     return cells
 
 
-def _swept_key(sheet: Sheet) -> str:
-    cells = sheet.topic.cells
+def _swept_key(canvas: Canvas) -> str:
+    cells = canvas.experiment.cells
     values = group_by((item for runs in cells for item in runs.cell.swept.items()), lambda i: i[0])
     varied = [key for key, items in values.items() if len(set(map(repr, items))) > 1]
     keys = varied or list(values)[:1]
     if len(keys) != 1:
         raise UserError(
-            f"The figure {sheet.topic.name!r} needs exactly one swept setting, but has "
+            f"The figure {canvas.experiment.name!r} needs exactly one swept setting, but has "
             f"{', '.join(keys) or 'none'}. Sweep one setting, or use `kind: table`."
         )
     return keys[0]
 
 
-def _accuracy_panel(sheet: Sheet, axes: Axes, cells: list[Runs]) -> None:
-    _lines(sheet, axes, cells, lambda runs: runs.accuracy)
+def _accuracy_panel(canvas: Canvas, axes: Axes, cells: list[Runs]) -> None:
+    _lines(canvas, axes, cells, lambda runs: runs.accuracy)
     splits = sorted({"Validation" if runs.on_validation else "Test" for runs in cells})
     axes.set_ylabel(f"{' or '.join(splits).capitalize()} accuracy (%)")
     low, high = axes.get_ylim()
@@ -83,12 +85,12 @@ def _accuracy_panel(sheet: Sheet, axes: Axes, cells: list[Runs]) -> None:
     axes.set_ylim(max(low - padding, -0.5), min(high + padding, 100.5))
 
 
-def _lines(sheet: Sheet, axes: Axes, cells: list[Runs], read: Callable[[Runs], Sample]) -> None:
-    key = _swept_key(sheet)
-    planned = [r for r in sheet.topic.cells if r.cell.benchmark == cells[0].cell.benchmark]
+def _lines(canvas: Canvas, axes: Axes, cells: list[Runs], read: Callable[[Runs], Sample]) -> None:
+    key = _swept_key(canvas)
+    planned = [r for r in canvas.experiment.cells if r.cell.benchmark == cells[0].cell.benchmark]
     position = _x_axis(axes, [_value(runs, key) for runs in planned])
-    looks = sheet.looks(key)
-    for name, group in group_by(cells, lambda runs: sheet.name(runs, key)).items():
+    looks = canvas.looks(key)
+    for name, group in group_by(cells, lambda runs: canvas.name(runs, key)).items():
         look = looks[name] | {"marker": marker(group[0].cell.method)}
         points = [(position(_value(runs, key)), y) for runs in group for y in read(runs).values]
         if not points:
@@ -97,7 +99,7 @@ def _lines(sheet: Sheet, axes: Axes, cells: list[Runs], read: Callable[[Runs], S
         axes.scatter(frame.x, frame.y, s=5, color=look["color"], alpha=0.45, linewidths=0)
         bars = {"errorbar": "sd", "err_style": "bars", "err_kws": {"elinewidth": 0.8, "capsize": 2}}
         sns.lineplot(frame, x="x", y="y", ax=axes, markeredgewidth=0, **bars, **look)
-        sheet.key(name, **look)
+        canvas.key(name, **look)
     axes.set_xlabel(AXIS_LABELS.get(key, key))
     axes.grid(axis="y")
 

@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from oddl.report.figures.sheet import Sheet, seeds_text
+from oddl.report.figures.canvas import Canvas, seeds_text
 from oddl.report.figures.stream import batch_size, mark_boundaries, step_axis
 from oddl.report.figures.style import GREY, INK, marker
 from oddl.report.runs import Runs, by_benchmark
@@ -27,39 +27,39 @@ TERMS = {
 }
 
 
-def risk(sheet: Sheet) -> None:
-    cells = sheet.keep(lambda runs: runs.probed(Risk))
+def risk(canvas: Canvas) -> None:
+    cells = canvas.keep(lambda runs: runs.probed(Risk))
     if not cells:
         return
-    rows, looks = by_benchmark(cells), sheet.looks()
-    panels = iter(sheet.panels(3 * len(rows), 3, 2.3))
+    rows, looks = by_benchmark(cells), canvas.looks()
+    panels = iter(canvas.panels(3 * len(rows), 3, 2.3))
     for benchmark, group in rows:
         for field, title in RISKS.items():
             axes = next(panels)
             for runs in group:
-                _band(axes, _curves(runs, Risk), field, **looks[sheet.name(runs)])
-                sheet.key(sheet.name(runs), **looks[sheet.name(runs)])
-            _frame(
-                sheet,
+                _band(axes, _curves(runs, Risk), field, **looks[canvas.name(runs)])
+                canvas.key(canvas.name(runs), **looks[canvas.name(runs)])
+            _label_panel(
+                canvas,
                 axes,
                 group[0],
                 title,
                 f"Error rate on {benchmark}" if field == "memory" else "",
             )
-    sheet.explain(
+    canvas.explain(
         f"Mean ± sample standard deviation over seeds ({_seeds(cells, Risk)}). The test set holds "
         f"every class from the start. The panels have different vertical scales. {HOW_MEASURED}"
     )
 
 
-def bound(sheet: Sheet) -> None:
-    cells = sheet.keep(lambda runs: runs.probed(Bound))
+def bound(canvas: Canvas) -> None:
+    cells = canvas.keep(lambda runs: runs.probed(Bound))
     if not cells:
         return
     for label, shade in TERMS.values():
-        sheet.key(label, color=shade, linewidth=7, solid_capstyle="butt")
-    sheet.key("measured risk (in colour)", color=INK)
-    panels = sheet.panels(len(cells), 2 if len(cells) == 4 else 3, 2.0, sharey=True)
+        canvas.key(label, color=shade, linewidth=7, solid_capstyle="butt")
+    canvas.key("measured risk (in colour)", color=INK)
+    panels = canvas.panels(len(cells), 2 if len(cells) == 4 else 3, 2.0, sharey=True)
     for axes, runs in zip(panels, cells, strict=True):
         curves = _curves(runs, Bound)
         means = curves.groupby("step").mean()
@@ -72,13 +72,13 @@ def bound(sheet: Sheet) -> None:
             if means[field].notna().any():
                 look: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": style}
                 axes.plot(means.index, means[field], **look)
-                sheet.key(label, **look)
-        _band(axes, curves, "risk", color=sheet.colour(runs.cell.method))
-        title = f"{sheet.name(runs)} ({_seeds([runs], Bound)})"
-        _frame(sheet, axes, runs, title, f"Risk on {runs.cell.benchmark_label}")
+                canvas.key(label, **look)
+        _band(axes, curves, "risk", color=canvas.colour(runs.cell.method))
+        title = f"{canvas.name(runs)} ({_seeds([runs], Bound)})"
+        _label_panel(canvas, axes, runs, title, f"Risk on {runs.cell.benchmark_label}")
     # The panels share this axis, so its top is fixed only once all are drawn.
     panels[0].set_ylim(0, 1.05 * max(0.01, *(axes.dataLim.ymax for axes in panels)))
-    sheet.explain(
+    canvas.explain(
         "The three grey terms are stacked, so their upper edge is the bound; the finite-sample "
         "term is drawn on its own and would add to it. Means over seeds; the band is ± the sample "
         "standard deviation of the risk on all data seen. Trained reference classifiers stand in "
@@ -87,28 +87,28 @@ def bound(sheet: Sheet) -> None:
     )
 
 
-def diversity(sheet: Sheet) -> None:
-    cells = sheet.keep(lambda runs: runs.probed(Diversity))
+def diversity(canvas: Canvas) -> None:
+    cells = canvas.keep(lambda runs: runs.probed(Diversity))
     if not cells:
         return
-    *maps, summary = sheet.panels(len(cells) + 1, 3, 2.25)
+    *maps, summary = canvas.panels(len(cells) + 1, 3, 2.25)
     for place, (axes, runs) in enumerate(zip(maps, cells, strict=True)):
         record, first = runs.probed(Diversity)[0]
         edges = np.arange(len(first.matrix) + 1) + 0.5
         mesh = axes.pcolormesh(edges, edges, first.matrix, cmap="cividis", vmin=0, vmax=1)
         axes.set(xlabel="Component", ylabel="Component", ylim=edges[[-1, 0]], aspect="equal")
-        axes.set_title(f"{sheet.name(runs)}, seed {record.seed}")
+        axes.set_title(f"{canvas.name(runs)}, seed {record.seed}")
         axes.spines[:].set_visible(False)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-        _mean_discrepancies(summary, place, runs, sheet.colour(runs.cell.method))
+        _mean_discrepancies(summary, place, runs, canvas.colour(runs.cell.method))
     scale = maps[-1].inset_axes((1.05, 0, 0.05, 1))
-    sheet.figure.colorbar(mesh, cax=scale, label="Discrepancy")
-    summary.set_xticks(range(len(cells)), list(map(sheet.name, cells)))
+    canvas.figure.colorbar(mesh, cax=scale, label="Discrepancy")
+    summary.set_xticks(range(len(cells)), list(map(canvas.name, cells)))
     summary.set(xlim=(-0.6, len(cells) - 0.4), ylim=(0, 1), ylabel="Mean over pairs")
     summary.set(title=f"All seeds ({_seeds(cells, Diversity)})", xlabel="Method", box_aspect=1)
     benchmarks = ", ".join(label for label, _ in by_benchmark(cells))
-    sheet.explain(
+    canvas.explain(
         f"{benchmarks}. A lower estimate, under zero-one loss, of the discrepancy between the "
         "memories that two components learned from. The number of components differs by seed, "
         "so the maps show one seed. The last panel has a dot per seed, and "
@@ -146,9 +146,9 @@ def _band(axes: Axes, curves: pd.DataFrame, field: str, **look: Any) -> None:
         sns.lineplot(curves, x="step", y=field, errorbar="sd", err_kws={"lw": 0}, ax=axes, **look)
 
 
-def _frame(sheet: Sheet, axes: Axes, runs: Runs, title: str, ylabel: str) -> None:
+def _label_panel(canvas: Canvas, axes: Axes, runs: Runs, title: str, ylabel: str) -> None:
     record = runs.probes[0][0]
-    mark_boundaries(sheet, axes, record)
+    mark_boundaries(canvas, axes, record)
     step_axis(axes, record)
     axes.set(title=title, ylim=(0, None))
     axes.set_ylabel(ylabel)

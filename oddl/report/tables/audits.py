@@ -15,20 +15,20 @@ from oddl.report.tables.columns import (
     routed,
 )
 from oddl.report.tables.layout import stacked, tabulate
-from oddl.report.wording import listed, number, value_text
+from oddl.report.text import listed, number, value_text
 from oddl.results.records import Record
 
 USES_THE_TASK = "uses task information, and is never the headline accuracy"
 
 
-def same_protocol(topic: ExperimentResults) -> Table:
+def same_protocol(experiment: ExperimentResults) -> Table:
     ranks: dict[Runs, int] = {}
     cells = []
-    for _, group in by_benchmark(topic.cells):
+    for _, group in by_benchmark(experiment.cells):
         usual = max(group_by(group, lambda runs: runs.conditions).values(), key=len)
         means = {runs: runs.accuracy.mean for runs in usual if runs.finished}
         ranks |= {runs: 1 + sum(m > mean for m in means.values()) for runs, mean in means.items()}
-        cells += sorted(group, key=lambda runs: ranks.get(runs, len(topic.cells) + 1))
+        cells += sorted(group, key=lambda runs: ranks.get(runs, len(experiment.cells) + 1))
     shown = [
         Column(
             "Rank",
@@ -50,12 +50,12 @@ def same_protocol(topic: ExperimentResults) -> Table:
         "Forgetting is a task's best earlier accuracy minus its final one, in points, averaged "
         "over all tasks but the last. GDumb trains only at the end and has none.",
         "Updates and megabytes stored (weights plus memory) are means over seeds.",
-        *_method_notes(topic.cells),
+        *_method_notes(experiment.cells),
     ]
-    return tabulate(topic, caption, stacked, shown, notes, cells)
+    return tabulate(experiment, caption, stacked, shown, notes, cells)
 
 
-def routing(topic: ExperimentResults) -> Table:
+def routing(experiment: ExperimentResults) -> Table:
     shown = [
         columns.accuracy_column("Per image"),
         routed("batch", "Per batch"),
@@ -67,29 +67,31 @@ def routing(topic: ExperimentResults) -> Table:
         "each image, for each test batch of 64 from one task, or once for a task's whole test "
         f"set. Routing per batch or per task {USES_THE_TASK}."
     )
-    return tabulate(topic, caption, stacked, shown)
+    return tabulate(experiment, caption, stacked, shown)
 
 
-def discrepancy_loss(topic: ExperimentResults) -> Table:
+def discrepancy_loss(experiment: ExperimentResults) -> Table:
     caption = (
         "The released code measures disagreement as the distance between two predicted class "
         "indices; the theory needs a loss between 0 and 1, such as zero-one. Renumbering the "
         "classes leaves the stream as it is, and changes only those distances."
     )
-    return tabulate(topic, caption, stacked, [ACCURACY, COMPONENTS])
+    return tabulate(experiment, caption, stacked, [ACCURACY, COMPONENTS])
 
 
-def equal_compute(topic: ExperimentResults) -> Table:
+def equal_compute(experiment: ExperimentResults) -> Table:
     caption = (
         "Reservoir replay as published, and with ODDL-S's optimiser, training batch and number "
         "of updates, beside ODDL-S itself."
     )
     notes = ["Updates and samples processed are means over seeds."]
-    return tabulate(topic, caption, stacked, [ACCURACY, UPDATES, columns.SAMPLES_PROCESSED], notes)
+    return tabulate(
+        experiment, caption, stacked, [ACCURACY, UPDATES, columns.SAMPLES_PROCESSED], notes
+    )
 
 
-def departures(topic: ExperimentResults) -> Table:
-    shown = [ACCURACY, _change(topic.cells), routed("task", "Per task"), COMPONENTS, UPDATES]
+def departures(experiment: ExperimentResults) -> Table:
+    shown = [ACCURACY, _change(experiment.cells), routed("task", "Per task"), COMPONENTS, UPDATES]
     caption = (
         "The default recipe, then one of its departures from the paper undone at a time, then "
         "all the paper's settings together at several training budgets."
@@ -99,7 +101,7 @@ def departures(topic: ExperimentResults) -> Table:
         f"have at least {MIN_SEEDS} seeds. Updates are means over seeds.",
         f"Per task is the accuracy with one component chosen for each task. It {USES_THE_TASK}.",
     ]
-    return tabulate(topic, caption, stacked, shown, notes)
+    return tabulate(experiment, caption, stacked, shown, notes)
 
 
 def _change(cells: list[Runs]) -> Column:

@@ -15,7 +15,7 @@ from oddl.report.runs import Runs, group_by
 from oddl.report.stats import Sample, mean_interval
 from oddl.report.table import Entry, Header, Role, Section, Table
 from oddl.report.tables.paper import minutes, total_parameters
-from oddl.report.wording import NOT_RUN, corrupt_note
+from oddl.report.text import NOT_RUN, corrupt_note
 
 NOT_JUDGED = "not judged"
 VERDICTS = ("reproduced", "higher", "lower", "too few seeds", NOT_JUDGED, NOT_RUN)
@@ -34,8 +34,8 @@ class Comparison:
         return is_judged and is_too_wide(self.measured, self.value.mean, self.value.std)
 
 
-def compare(study: SuiteResults, value: Published) -> Comparison:
-    runs = study.counterpart(value)
+def compare(suite: SuiteResults, value: Published) -> Comparison:
+    runs = suite.counterpart(value)
     if value.unit == "minutes":
         measured = next(iter(runs.by_hardware().values()), runs).sample(minutes)
     else:
@@ -46,34 +46,34 @@ def compare(study: SuiteResults, value: Published) -> Comparison:
         verdict = value.verdict(measured)
     else:
         verdict = f"ratio {measured.mean / value.mean:.2f}"
-    if study.manifest.scale_note and verdict not in (NOT_RUN, "too few seeds"):
+    if suite.manifest.scale_note and verdict not in (NOT_RUN, "too few seeds"):
         verdict = NOT_JUDGED
     return Comparison(value, runs, measured, verdict)
 
 
-def accuracy_comparisons(study: SuiteResults) -> list[Comparison]:
+def accuracy_comparisons(suite: SuiteResults) -> list[Comparison]:
     """Each published accuracy once, though the paper prints some of them in two tables."""
     values = [value for value in published_values() if value.unit == "percent"]
     repeats = group_by(values, lambda value: (value.method, value.benchmark, value.protocol))
     return [
-        max((compare(study, value) for value in group), key=lambda found: found.measured.n)
+        max((compare(suite, value) for value in group), key=lambda found: found.measured.n)
         for group in repeats.values()
     ]
 
 
-def cells(topic: ExperimentResults) -> Table:
-    comparisons = [compare(topic.study, value) for value in published_values()]
+def cells(experiment: ExperimentResults) -> Table:
+    comparisons = [compare(experiment.suite, value) for value in published_values()]
     data = list(map(_row, comparisons))
     notes = list(map(_note, comparisons))
     if any(notes):
         data = [row | {"note": note} for row, note in zip(data, notes, strict=True)]
     return Table(
-        name=topic.name,
-        title=topic.title,
+        name=experiment.name,
+        title=experiment.title,
         caption=f"How many published accuracies are reproduced. {REPRODUCTION_RULE}",
-        sections=[_tally(topic.study)],
+        sections=[_tally(experiment.suite)],
         data=data,
-        scale_note=topic.scale_note,
+        scale_note=experiment.scale_note,
         legend=[
             "A cell that the paper prints twice is counted once.",
             *corrupt_note(name for found in comparisons for name in found.runs.corrupt),
@@ -110,13 +110,13 @@ def _note(found: Comparison) -> str:
     return "; ".join(parts)
 
 
-def _tally(study: SuiteResults) -> Section:
-    comparisons = accuracy_comparisons(study)
-    hidden = VERDICTS[:3] if study.manifest.scale_note else (NOT_JUDGED,)
+def _tally(suite: SuiteResults) -> Section:
+    comparisons = accuracy_comparisons(suite)
+    hidden = VERDICTS[:3] if suite.manifest.scale_note else (NOT_JUDGED,)
     verdicts = [verdict for verdict in VERDICTS if verdict not in hidden]
     rows = []
     for benchmark, group in group_by(comparisons, lambda found: found.value.benchmark).items():
-        row = [Entry(study.label(benchmark))]
+        row = [Entry(suite.label(benchmark))]
         for verdict in verdicts:
             count = sum(found.verdict == verdict for found in group)
             ran = count and verdict != NOT_RUN

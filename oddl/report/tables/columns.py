@@ -8,7 +8,7 @@ from oddl.report.published import published_for
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
 from oddl.report.table import Entry
-from oddl.report.wording import NOT_RUN, duration, magnitude, number, spread
+from oddl.report.text import NOT_RUN, duration, magnitude, number, spread
 from oddl.results.records import Record
 
 NOT_APPLICABLE = Entry("–", "absent")

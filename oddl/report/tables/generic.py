@@ -6,10 +6,10 @@ from operator import attrgetter
 from typing import Any
 
 from oddl.report import SCORES
-from oddl.report.given import edge_text
 from oddl.report.loading import ExperimentResults
 from oddl.report.published import REPRODUCTION_RULE, TOO_WIDE, is_too_wide, judge
 from oddl.report.runs import Runs, group_by
+from oddl.report.settings_notes import edge_text
 from oddl.report.stats import MIN_SEEDS, best_and_its_equals
 from oddl.report.sweeps import at_the_edge, tuned_for
 from oddl.report.table import Entry, Table
@@ -26,7 +26,7 @@ from oddl.report.tables.columns import (
     one_decimal,
 )
 from oddl.report.tables.layout import emphasised, side_by_side, stacked, tabulate
-from oddl.report.wording import NOT_RUN, listed, number, spread, value_text
+from oddl.report.text import NOT_RUN, listed, number, spread, value_text
 
 CPU_SECONDS = measure("cpu_seconds", "CPU seconds", lambda record: record.cpu_seconds, mean_count)
 
@@ -45,14 +45,15 @@ BOLD = (
 )
 
 
-def table(topic: ExperimentResults) -> Table:
-    usual = ["accuracy", *["components"] * any(runs.components.n for runs in topic.cells)]
-    scores = topic.declared.columns or usual
-    shown = [_with_the_best_in_bold(s, topic.cells, lead=s == scores[0]) for s in scores]
+def table(experiment: ExperimentResults) -> Table:
+    has_mixture = any(runs.components.n for runs in experiment.cells)
+    usual = ["accuracy", "components"] if has_mixture else ["accuracy"]
+    scores = experiment.declared.columns or usual
+    shown = [_with_the_best_in_bold(s, experiment.cells, lead=s == scores[0]) for s in scores]
     caption = "Each image is classified without task information."
     if {"anytime_accuracy", "anytime_area", "worst_case_accuracy"} & set(scores):
-        caption += f" Scored {listed(_how_often(runs) for runs in topic.cells)}."
-    return tabulate(topic, caption, side_by_side, shown, [BOLD])
+        caption += f" Scored {listed(_how_often(runs) for runs in experiment.cells)}."
+    return tabulate(experiment, caption, side_by_side, shown, [BOLD])
 
 
 def score_column(score: str, lead: bool = False) -> Column:
@@ -75,13 +76,13 @@ def _how_often(runs: Runs) -> str:
     return words.get(evaluate) or f"every {value_text(evaluate)} samples"
 
 
-def replication(topic: ExperimentResults) -> Table:
+def replication(experiment: ExperimentResults) -> Table:
     def fields(runs: Runs) -> dict[str, Any]:
         if runs.cell.quoted is None:
             return dict.fromkeys(("published_mean", "published_std", "verdict"))
         mean, std = runs.cell.quoted
         verdict = judge(runs.accuracy, mean, std) if runs.attempted else NOT_RUN
-        if topic.scale_note and runs.attempted:
+        if experiment.scale_note and runs.attempted:
             verdict = NOT_JUDGED
         return {"published_mean": mean, "published_std": std, "verdict": verdict}
 
@@ -93,7 +94,7 @@ def replication(topic: ExperimentResults) -> Table:
     def verdict(runs: Runs) -> Entry:
         if runs.cell.quoted is None or not runs.attempted:
             return Entry(role="absent")
-        unsure = is_too_wide(runs.accuracy, *runs.cell.quoted) and not topic.scale_note
+        unsure = is_too_wide(runs.accuracy, *runs.cell.quoted) and not experiment.scale_note
         return Entry(fields(runs)["verdict"], "measured", TOO_WIDE if unsure else "")
 
     shown = [
@@ -101,12 +102,14 @@ def replication(topic: ExperimentResults) -> Table:
         Column("Published", quoted, fields),
         Column("Verdict", verdict, lambda runs: {}, numeric=False),
     ]
-    return tabulate(topic, f"Final test accuracy in per cent. {REPRODUCTION_RULE}", stacked, shown)
+    return tabulate(
+        experiment, f"Final test accuracy in per cent. {REPRODUCTION_RULE}", stacked, shown
+    )
 
 
-def tuning(topic: ExperimentResults) -> Table:
-    lead, *others = topic.declared.columns or ["accuracy"]
-    best = _winners(topic.cells, lead)
+def tuning(experiment: ExperimentResults) -> Table:
+    lead, *others = experiment.declared.columns or ["accuracy"]
+    best = _winners(experiment.cells, lead)
     score = emphasised(score_column(lead, lead=True), best.__contains__)
 
     def fields(runs: Runs) -> dict[str, Any]:
@@ -115,16 +118,18 @@ def tuning(topic: ExperimentResults) -> Table:
 
     shown = [replace(score, fields=fields)]
     shown += map(score_column, others)
-    if any(runs.components.n for runs in topic.cells):
+    if any(runs.components.n for runs in experiment.cells):
         shown.append(COMPONENTS)
     shown += [UPDATES, Column(CPU_SECONDS.header, _cpu_entry, _cpu_fields)]
-    on_validation = all(runs.on_validation for runs in topic.cells)
+    on_validation = all(runs.on_validation for runs in experiment.cells)
     data = "validation data, not on the test set" if on_validation else "the data named in each row"
     caption = (
         f"Runs for choosing settings, scored on {data}. For each method, stream and memory, the "
         "best mean with no diverged seed is in bold."
     )
-    machines = listed(sorted(name for runs in topic.cells for name in runs.by_hardware()), "; ")
+    machines = listed(
+        sorted(name for runs in experiment.cells for name in runs.by_hardware()), "; "
+    )
     where = f" Hardware: {machines}." if machines else ""
     notes = [f"Updates and CPU seconds (evaluation included) are means over seeds.{where}"]
     if edges := [
@@ -133,7 +138,7 @@ def tuning(topic: ExperimentResults) -> Table:
         if keys
     ]:
         notes.insert(0, f"A wider search may do better: {'; '.join(edges)}.")
-    return tabulate(topic, caption, stacked, shown, notes)
+    return tabulate(experiment, caption, stacked, shown, notes)
 
 
 def _winners(cells: list[Runs], score: str) -> dict[Runs, list[str]]:
@@ -142,7 +147,7 @@ def _winners(cells: list[Runs], score: str) -> dict[Runs, list[str]]:
     for alike in group_by(cells, lambda runs: tuned_for(runs.cell, swept)).values():
         # Methods with a single row have nothing to choose from but each other.
         rows = Counter(runs.cell.method_label for runs in alike)
-        contests = {r: r.cell.method_label * (rows[r.cell.method_label] > 1) for r in alike}
+        contests = {r: r.cell.method_label if rows[r.cell.method_label] > 1 else "" for r in alike}
         for group in group_by(alike, contests.__getitem__).values():
             # A setting that can diverge is not the best, whatever its surviving seeds score.
             samples = {runs: runs.sample(attrgetter(score)) for runs in group if not runs.diverged}

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from oddl.report.given import given_note, tuned_text, tuning_note
 from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark, group_by, legend_of_marks
+from oddl.report.settings_notes import fixed_note, tuned_text, tuning_note
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.columns import NOT_APPLICABLE, Column
-from oddl.report.wording import (
+from oddl.report.text import (
     NOT_RUN,
     corrupt_note,
     listed,
@@ -29,14 +29,14 @@ Layout = Callable[[list[Runs], Sequence[Column]], list[Section]]
 
 
 def tabulate(
-    topic: ExperimentResults,
+    experiment: ExperimentResults,
     caption: str,
     layout: Layout,
     columns: Sequence[Column],
     notes: Sequence[str] = (),
     cells: list[Runs] | None = None,
 ) -> Table:
-    cells = topic.cells if cells is None else cells
+    cells = experiment.cells if cells is None else cells
     pretraining = any(runs.cell.pretrained for runs in cells)
     tuning = any(runs.cell.tuned for runs in cells)
     data = [
@@ -51,16 +51,16 @@ def tabulate(
     if any(runs.on_validation for runs in cells):
         legend.append("Rows marked as validation hold no test score.")
     return Table(
-        name=topic.name,
-        title=topic.title,
+        name=experiment.name,
+        title=experiment.title,
         caption=caption,
         sections=layout(cells, columns)
         if cells
         else [Section("", [], [], f"Nothing is declared, so this was {NOT_RUN}.")],
         data=data or [{"status": NOT_RUN}],
-        scale_note=topic.scale_note,
+        scale_note=experiment.scale_note,
         legend=legend + corrupt_note(name for runs in cells for name in runs.corrupt),
-        notes=[*notes, *tuning_note(cells), *_protocol_note(cells), *given_note(topic)],
+        notes=[*notes, *tuning_note(cells), *_protocol_note(cells), *fixed_note(experiment)],
     )
 
 

@@ -10,12 +10,12 @@ from oddl.report.table import Entry, Table
 from oddl.report.tables import columns
 from oddl.report.tables.columns import Column, mean_magnitude, measure, published
 from oddl.report.tables.layout import side_by_side, stacked, tabulate
-from oddl.report.wording import listed, magnitude
+from oddl.report.text import listed, magnitude
 from oddl.results.records import Record
 
 
-def accuracy(topic: ExperimentResults) -> Table:
-    values = _published(topic)
+def accuracy(experiment: ExperimentResults) -> Table:
+    values = _published(experiment)
     notes = []
     inferred = [runs.label for runs, value in values if "protocol inferred" in value.note]
     if inferred:
@@ -32,12 +32,12 @@ def accuracy(topic: ExperimentResults) -> Table:
         "Final test accuracy in per cent, each image classified without task information. "
         "Each row is run under the protocol that its published value came from."
     )
-    shown = [columns.accuracy_column("measured"), published(_paper_table(topic), "published")]
-    return _with_source(tabulate(topic, caption, side_by_side, shown, notes), topic)
+    shown = [columns.accuracy_column("measured"), published(_paper_table(experiment), "published")]
+    return _with_source(tabulate(experiment, caption, side_by_side, shown, notes), experiment)
 
 
-def time(topic: ExperimentResults) -> Table:
-    cells = [part for runs in topic.cells for part in _per_machine(runs)]
+def time(experiment: ExperimentResults) -> Table:
+    cells = [part for runs in experiment.cells for part in _per_machine(runs)]
     shown = [
         measure("minutes", "Minutes", minutes, lead=True),
         published("time"),
@@ -55,12 +55,12 @@ def time(topic: ExperimentResults) -> Table:
         "time. Runs on different hardware are never averaged: each machine has its own row."
     )
     notes = ["Updates and samples processed are means over seeds, and do not depend on hardware."]
-    if machines := listed(value.note for _, value in _published(topic)):
+    if machines := listed(value.note for _, value in _published(experiment)):
         notes.append(f"The published minutes are from a {machines}: compare ratios, not minutes.")
-    return _with_source(tabulate(topic, caption, stacked, shown, notes, cells), topic)
+    return _with_source(tabulate(experiment, caption, stacked, shown, notes, cells), experiment)
 
 
-def parameters(topic: ExperimentResults) -> Table:
+def parameters(experiment: ExperimentResults) -> Table:
     shown = [
         measure("total", "Total", total_parameters, _magnitude_spread, lead=True),
         published("parameters"),
@@ -75,7 +75,7 @@ def parameters(topic: ExperimentResults) -> Table:
         "Parameters at the end of the stream (K: thousand, M: million). Classifiers and VAEs are "
         "sums over all components; per component is the total divided by their number."
     )
-    return _with_source(tabulate(topic, caption, stacked, shown), topic)
+    return _with_source(tabulate(experiment, caption, stacked, shown), experiment)
 
 
 def minutes(record: Record) -> float:
@@ -105,17 +105,17 @@ def _hardware(runs: Runs) -> str:
     return next(iter(runs.by_hardware()), "")
 
 
-def _paper_table(topic: ExperimentResults) -> str:
-    return topic.study.manifest.experiments[topic.name].view
+def _paper_table(experiment: ExperimentResults) -> str:
+    return experiment.suite.manifest.experiments[experiment.name].view
 
 
-def _published(topic: ExperimentResults) -> list[tuple[Runs, Published]]:
-    table = _paper_table(topic)
-    return [(runs, value) for runs in topic.cells if (value := published_for(table, runs))]
+def _published(experiment: ExperimentResults) -> list[tuple[Runs, Published]]:
+    table = _paper_table(experiment)
+    return [(runs, value) for runs in experiment.cells if (value := published_for(table, runs))]
 
 
-def _with_source(table: Table, topic: ExperimentResults) -> Table:
-    values = [value for _, value in _published(topic)]
+def _with_source(table: Table, experiment: ExperimentResults) -> Table:
+    values = [value for _, value in _published(experiment)]
     if not values:
         return table
     paper = values[0].source.partition(": ")[0]

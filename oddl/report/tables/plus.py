@@ -12,16 +12,16 @@ from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables import columns
 from oddl.report.tables.columns import ACCURACY, COMPONENTS, Column, measure, seed_count
 from oddl.report.tables.layout import SPREAD, stacked, tabulate
-from oddl.report.wording import NOT_RUN, listed, number, spread
+from oddl.report.text import NOT_RUN, listed, number, spread
 
 OURS = "oddl-plus is this project's method, not the paper's."
 PAPER_TABLES = ("accuracy", "fuzzy", "large-scale", "same-protocol")
 
 
-def plus(topic: ExperimentResults) -> Table:
+def plus(experiment: ExperimentResults) -> Table:
     cells = []
-    for _, group in by_benchmark(topic.cells):
-        others = _in_the_papers_tables(topic.study, group[0])
+    for _, group in by_benchmark(experiment.cells):
+        others = _in_the_papers_tables(experiment.suite, group[0])
         baselines = [
             r for r in others if r.finished and not r.cell.method.startswith(("oddl", "iid"))
         ]
@@ -47,17 +47,17 @@ def plus(topic: ExperimentResults) -> Table:
         "CPU seconds include scoring, which for ODDL-S and the baselines follows every task, and "
         f"leave out the encoding for replay on features. Compare them loosely: {machines}."
     ]
-    return tabulate(topic, caption, stacked, shown, notes, cells)
+    return tabulate(experiment, caption, stacked, shown, notes, cells)
 
 
-def _in_the_papers_tables(study: SuiteResults, like: Runs) -> list[Runs]:
-    cells = (runs for table in PAPER_TABLES for runs in study.cells(table))
+def _in_the_papers_tables(suite: SuiteResults, like: Runs) -> list[Runs]:
+    cells = (runs for table in PAPER_TABLES for runs in suite.cells(table))
     return [
         r for r in cells if r.conditions == like.conditions and r.comparable and not r.cell.variant
     ]
 
 
-def shifts(topic: ExperimentResults) -> Table:
+def shifts(experiment: ExperimentResults) -> Table:
     def column(header: str, score: str, by_clock: bool) -> Column:
         def sample(runs: Runs) -> Sample:
             return Sample(getattr(found, score) for found in detections(runs)[by_clock])
@@ -79,7 +79,7 @@ def shifts(topic: ExperimentResults) -> Table:
         f"As in claim 8, an expansion detects a boundary if it is the first in the opening "
         f"{WINDOW:.0%} of the new task. Chance is as many evenly spaced expansions."
     )
-    return tabulate(topic, caption, _in_one_section, shown)
+    return tabulate(experiment, caption, _in_one_section, shown)
 
 
 def _in_one_section(cells: list[Runs], shown: Sequence[Column]) -> list[Section]:
@@ -93,13 +93,13 @@ def _in_one_section(cells: list[Runs], shown: Sequence[Column]) -> list[Section]
     return [Section("", headers, rows)]
 
 
-def overview(topic: ExperimentResults) -> Table:
+def overview(experiment: ExperimentResults) -> Table:
     rows, data = [], []
     for benchmark in ("split-mnist", "split-cifar10", "split-cifar100", "split-miniimagenet"):
         value = published_accuracy("oddl-s", benchmark)
         assert value
-        own = topic.study.counterpart(value)
-        ours = topic.study.find("plus", "oddl-plus", benchmark, value.protocol)
+        own = experiment.suite.counterpart(value)
+        ours = experiment.suite.find("plus", "oddl-plus", benchmark, value.protocol)
         samples = {
             "oddl_s": (own, own.accuracy),
             "oddl_s_per_task": (own, own.sample(lambda record: record.routed_accuracy.get("task"))),
@@ -120,4 +120,6 @@ def overview(topic: ExperimentResults) -> Table:
     texts = ("ODDL-S, published", "ODDL-S, measured", "ODDL-S, told the task", "oddl-plus (ours)")
     sections = [Section("", [Header("Benchmark"), *(Header(t, numeric=True) for t in texts)], rows)]
     legend = [f"Test accuracy in per cent. {SPREAD}"]
-    return Table(topic.name, topic.title, OURS, sections, data, topic.scale_note, legend)
+    return Table(
+        experiment.name, experiment.title, OURS, sections, data, experiment.scale_note, legend
+    )

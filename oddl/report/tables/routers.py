@@ -1,4 +1,4 @@
-"""The router study: the same classifiers behind other routers."""
+"""The router suite: the same classifiers behind other routers."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from oddl.report.runs import Runs, legend_of_marks
 from oddl.report.stats import Sample
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.layout import SPREAD, with_identities
-from oddl.report.wording import NOT_RUN, corrupt_note, spread
+from oddl.report.text import NOT_RUN, corrupt_note, spread
 from oddl.results.extras import Routers
 
 ROUTERS = {
@@ -38,10 +38,10 @@ def router_sample(runs: Runs, router: str, score: str) -> Sample:
     return Sample(getattr(scores, score) for scores in found if scores)
 
 
-def routers(topic: ExperimentResults) -> Table:
+def routers(experiment: ExperimentResults) -> Table:
     headers = [Header("Router"), *(Header(text, numeric=True) for text in ROUTER_SCORES.values())]
     sections, data = [], []
-    for runs in topic.cells:
+    for runs in experiment.cells:
         cell, count, rows = runs.cell, len(runs.probed(Routers)), []
         for router, label in ROUTERS.items():
             samples = {score: router_sample(runs, router, score) for score in ROUTER_SCORES}
@@ -64,21 +64,23 @@ def routers(topic: ExperimentResults) -> Table:
         sections.append(
             Section(heading, headers, rows, remark=quoted if rows else f"This was {NOT_RUN}.")
         )
-    split = "validation" if any(runs.on_validation for runs in topic.cells) else "test"
+    split = "validation" if any(runs.on_validation for runs in experiment.cells) else "test"
     caption = (
         f"One trained model's classifiers, behind each router, on {split} data. An image is routed "
         "well if its component's memory held its class: at least a tenth as much of it as any "
         "other did. Accuracy per task, and the oracle, use task information."
     )
-    corrupt = corrupt_note(n for runs in topic.cells for n in (*runs.corrupt, *runs.corrupt_probes))
+    corrupt = corrupt_note(
+        n for runs in experiment.cells for n in (*runs.corrupt, *runs.corrupt_probes)
+    )
     return Table(
-        name=topic.name,
-        title=topic.title,
+        name=experiment.name,
+        title=experiment.title,
         caption=caption,
         sections=sections or [Section("", [], [], f"Nothing is declared, so this was {NOT_RUN}.")],
-        data=with_identities([runs for runs in topic.cells for _ in ROUTERS], data)
+        data=with_identities([runs for runs in experiment.cells for _ in ROUTERS], data)
         or [{"status": NOT_RUN}],
-        scale_note=topic.scale_note,
-        legend=[SPREAD, *legend_of_marks(topic.cells), *corrupt],
+        scale_note=experiment.scale_note,
+        legend=[SPREAD, *legend_of_marks(experiment.cells), *corrupt],
         notes=[BUDGETS],
     )

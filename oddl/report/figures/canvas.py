@@ -1,4 +1,4 @@
-"""The frame of every figure: panels, one legend, the small print and the mark of a small scale."""
+"""What every figure has: panels, one legend, the small print and the mark of a small scale."""
 
 import io
 import math
@@ -25,31 +25,31 @@ from oddl.report.figures.style import (
     fonts_for,
     theme,
 )
-from oddl.report.given import given_note, tuning_note
 from oddl.report.loading import ExperimentResults
 from oddl.report.runs import Runs, by_benchmark, group_by, legend_of_marks
-from oddl.report.wording import NOT_RUN, corrupt_note, listed, setting_text
+from oddl.report.settings_notes import fixed_note, tuning_note
+from oddl.report.text import NOT_RUN, corrupt_note, listed, setting_text
 
 WIDTH = 6.75  # inches: the text width of a two-column page
 LINE = 0.135  # inches per line of small print
 DPI = 170
 
 
-class Sheet:
-    def __init__(self, topic: ExperimentResults) -> None:
-        self.topic = topic
+class Canvas:
+    def __init__(self, experiment: ExperimentResults) -> None:
+        self.experiment = experiment
         self.figure = Figure(figsize=(WIDTH, 0.9), dpi=DPI)  # text is measured at its own size
         self.notes: list[str] = []
         self.legend: dict[str, Artist] = {}
-        self.sources = list(topic.cells)  # whose diverged and corrupt runs are told of
+        self.sources = list(experiment.cells)  # whose diverged and corrupt runs are told of
 
     def colour(self, method: str) -> str:
-        return distinct_colours(runs.cell.method for runs in self.topic.cells)[method]
+        return distinct_colours(runs.cell.method for runs in self.experiment.cells)[method]
 
     def name(self, runs: Runs, axis: str | None = None) -> str:
         """With its marks, and all that tells it from the figure's other cells except the axis."""
         cell = runs.cell
-        alike = [r for r in self.topic.cells if r.cell.benchmark == cell.benchmark]
+        alike = [r for r in self.experiment.cells if r.cell.benchmark == cell.benchmark]
         parts = [setting_text(key, value) for key, value in cell.swept.items() if key != axis]
         if "protocol" not in (axis, *cell.swept) and len({r.cell.protocol for r in alike}) > 1:
             parts.append(cell.protocol)
@@ -59,7 +59,7 @@ class Sheet:
 
     def looks(self, axis: str | None = None) -> dict[str, dict[str, Any]]:
         """A line for each name: its method's colour, and another once the styles are used up."""
-        methods = {self.name(runs, axis): runs.cell.method for runs in self.topic.cells}
+        methods = {self.name(runs, axis): runs.cell.method for runs in self.experiment.cells}
         shades, styles = {}, {}
         for method, names in group_by(methods, methods.__getitem__).items():
             for index, name in enumerate(names):
@@ -85,8 +85,8 @@ class Sheet:
 
     def keep(self, usable: Callable[[Runs], object]) -> list[Runs]:
         """The cells that can be drawn. The small print names the others."""
-        kept = [runs for runs in self.topic.cells if usable(runs)]
-        absent, benchmarks = [], by_benchmark(self.topic.cells)
+        kept = [runs for runs in self.experiment.cells if usable(runs)]
+        absent, benchmarks = [], by_benchmark(self.experiment.cells)
         for label, group in benchmarks:
             left_out = [runs for runs in group if runs not in kept and not runs.diverged]
             if len(left_out) == len(group):
@@ -107,10 +107,16 @@ class Sheet:
             axes = self.figure.subplots()
             axes.set_axis_off()
             state = "no finished run" if any(r.diverged for r in self.sources) else NOT_RUN
-            axes.text(0.5, 0.5, f"{self.topic.title}: {state}", ha="center", size=10, color=GREY)
-        banner = textwrap.wrap(self.topic.scale_note or "", 95)
+            axes.text(
+                0.5, 0.5, f"{self.experiment.title}: {state}", ha="center", size=10, color=GREY
+            )
+        banner = textwrap.wrap(self.experiment.scale_note or "", 95)
         notes = [*self.notes, *legend_of_marks([runs for runs in self.sources if runs.finished])]
-        notes += [*tuning_note(self.topic.cells), *given_note(self.topic), *self._mishaps()]
+        notes += [
+            *tuning_note(self.experiment.cells),
+            *fixed_note(self.experiment),
+            *self._mishaps(),
+        ]
         small_print = textwrap.wrap(" ".join(notes), 116)
         columns = _legend_columns(self.legend)
         banner_height = 1.3 * LINE * len(banner) + (0.06 if banner else 0)
@@ -165,15 +171,15 @@ def seeds_text(counts: Iterable[int]) -> str:
 
 
 def write_figure(
-    draw: Callable[[Sheet], None], topic: ExperimentResults, paths: Sequence[Path]
+    draw: Callable[[Canvas], None], experiment: ExperimentResults, paths: Sequence[Path]
 ) -> None:
-    labels = "".join(runs.full_label + runs.cell.benchmark_label for runs in topic.cells)
-    fonts = {"font.family": fonts_for(f"{topic.title}{topic.scale_note}{labels}")}
+    labels = "".join(runs.full_label + runs.cell.benchmark_label for runs in experiment.cells)
+    fonts = {"font.family": fonts_for(f"{experiment.title}{experiment.scale_note}{labels}")}
     with matplotlib.style.context(["default", theme() | fonts]):  # whatever a matplotlibrc says
-        sheet = Sheet(topic)
-        draw(sheet)
-        sheet.finish()
-        contents = {".pdf": _pdf(sheet.figure), ".png": _png(sheet.figure)}
+        canvas = Canvas(experiment)
+        draw(canvas)
+        canvas.finish()
+        contents = {".pdf": _pdf(canvas.figure), ".png": _png(canvas.figure)}
     for path in paths:
         write_atomically(path, contents[path.suffix])
 
