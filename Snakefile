@@ -1,4 +1,9 @@
 # Every table, ablation and figure of the ODDL paper. docs/workflow.md lists targets and keys.
+#
+#     data → one job per run, which writes its record → tables and figures → the report
+#
+# `snakemake --lint` asks each rule for a conda environment and a log. All rules run in the one
+# environment that holds oddl, and all but `train` end in a moment with one message at most.
 
 import sys
 
@@ -8,18 +13,13 @@ from oddl.suite.session import Session
 
 min_version("9.27")
 
-session = Session(config, workflow)
+session = Session(config, workflow.configfiles, workflow.resource_settings)
 outline = session.outline
+RESULTS, WORK = session.config.results, session.config.work
 
 
 rule all:
     """Train the missing runs, then build every table, figure and the report."""
-    input:
-        outline.report,
-
-
-rule report:
-    """The same from the stored runs alone. Trains nothing and needs no data."""
     input:
         outline.report,
 
@@ -36,7 +36,3 @@ include: "workflow/outputs.smk"
 
 onstart:
     session.start()
-
-
-onsuccess:
-    session.finish()

@@ -13,7 +13,7 @@ from helpers import CHECKOUT, oddl
 
 from oddl import cli
 from oddl.suite.config import RESERVED_TARGETS, load_config
-from oddl.suite.configfiles import given_config
+from oddl.suite.configfiles import read_config
 from oddl.suite.plan import Plan
 from oddl.training.contract import write_toy_data
 
@@ -112,7 +112,7 @@ def test_workflow_commands_plan(page, folder):
 
     for words in commands(page, "snakemake"):
         given = get_argument_parser().parse_args(words)
-        values = given_config(map(folder.joinpath, given.configfile or []), given.config or [])
+        values = read_config(map(folder.joinpath, given.configfile or []), given.config or [])
         config = load_config(values)
         targets = {*RESERVED_TARGETS, *(name.replace("-", "_") for name in config.built)}
         assert set(given.targets) <= targets

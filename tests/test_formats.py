@@ -6,6 +6,7 @@ them: if one of these tests fails, keep the old names or add a migration.
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,8 @@ from oddl.training.loop import train
 from oddl.training.runs import run_behind
 
 FORMAT_1 = Path(__file__).parent / "formats" / "1"
+with tarfile.open(FORMAT_1 / "methods.tar.xz") as archive:
+    RELEASED = sorted({Path(name).stem for name in archive.getnames()})
 
 
 def names_in(saved, path=""):
@@ -65,6 +68,37 @@ def test_a_stored_checkpoint_ends_with_the_stored_record(tmp_path):
     )
     assert learned[0] == 60
     assert resumed.differences(record) == []
+
+
+def unpack(method, folder):
+    """A checkpoint after 70 of 100 digits, with the record, model and predictions of that run."""
+    with tarfile.open(FORMAT_1 / "methods.tar.xz") as archive:
+        for suffix in ("state", "json", "model", "predictions"):
+            (folder / suffix).write_bytes(archive.extractfile(f"{method}.{suffix}").read())
+
+
+@pytest.mark.parametrize("method", RELEASED)
+def test_every_methods_stored_checkpoint_goes_on(method, tmp_path):
+    unpack(method, tmp_path)
+    record, learned = oddl.read_record(tmp_path / "json"), []
+    resumed = train(
+        run_behind(record), checkpoint=tmp_path / "state", progress=lambda n, _: learned.append(n)
+    )
+    assert learned == [80, 90, 100]
+    assert (resumed.name, resumed.status) == (record.name, "finished")
+    assert resumed.accuracy == pytest.approx(record.accuracy, abs=1)
+
+
+@pytest.mark.parametrize("method", RELEASED)
+def test_every_methods_stored_model_predicts_as_it_did_and_learns_on(method, tmp_path):
+    unpack(method, tmp_path)
+    model, test = oddl.Model.load(tmp_path / "model"), oddl.load_dataset("mnist-5k", 4).test
+    x, y = test.x[::50], test.y[::50]
+    assert model.predict(x).tolist() == json.loads((tmp_path / "predictions").read_text())
+    if not oddl.read_record(tmp_path / "json").uses_boundaries:
+        before = model.scores(x)
+        model.observe(x, y)
+        assert not torch.equal(model.scores(x), before)
 
 
 def test_every_committed_run_opens_and_keeps_its_name():

@@ -1,4 +1,9 @@
-BUILD = "{params.python:q} -m oddl.report {params.manifest:q} {params.name:q}"
+BUILD = "{params.python:q} -m oddl.report {input.manifest:q} {params.name:q}"
+
+# The manifest lists the cells of every table. Its age counts only if their content has changed.
+manifest_for = lambda name: lambda _: (
+    ancient(session.manifest()) if session.is_up_to_date(name) else session.manifest()
+)
 
 
 for name, experiment in outline.experiments.items():
@@ -7,7 +12,8 @@ for name, experiment in outline.experiments.items():
         name:
             name.replace("-", "_")
         input:
-            lambda wildcards, name=name: session.inputs(name),
+            records=lambda _, name=name: session.records(name),
+            manifest=manifest_for(name),
         output:
             [
                 report(str(path), category=f"{experiment.kind.title()}s", subcategory=name)
@@ -16,7 +22,6 @@ for name, experiment in outline.experiments.items():
         localrule: True
         params:
             python=sys.executable,
-            manifest=session.manifest_path,
             name=name,
         message:
             f"Building {name}"
@@ -26,13 +31,14 @@ for name, experiment in outline.experiments.items():
 
 rule page:
     input:
-        [outline.outputs(name) for name in outline.experiments],
+        exhibits=lambda _: session.tables_and_figures(),
+        manifest=manifest_for("report"),
     output:
         report(str(outline.report), category="Report"),
     localrule: True
+    threads: lambda _: session.every_core()  # so that it comes after other targets' runs
     params:
         python=sys.executable,
-        manifest=session.manifest_path,
         name="report",
     message:
         "Building {output}"
@@ -40,14 +46,21 @@ rule page:
         BUILD
 
 
-rule readme:
-    """Refresh the tables in README.md and docs/ from the stored runs."""
+rule report:
+    """Every table, figure and the report from the stored runs. Trains nothing and needs no data."""
+    # It declares no outputs: as those of the rules above, they would need the missing runs.
     input:
-        outline.report,
+        manifest=lambda _: session.manifest(),
     localrule: True
+    threads: lambda _: session.every_core()
     params:
         python=sys.executable,
-        manifest=session.manifest_path,
-        name="readme",
+        name="report",
     shell:
         BUILD
+
+
+use rule report as readme with:
+    params:
+        python=sys.executable,
+        name="readme",

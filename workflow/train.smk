@@ -1,21 +1,43 @@
-rule train:
-    """One job: a long run, or several short ones. It writes its records itself."""
+checkpoint download:
+    """A data set that is absent. If this fails, its runs are left out and all else is built."""
+    input:
+        lambda _: session.manifest(),  # so that every call tries again
     output:
-        touch(session.jobs_folder / "{job}.done"),
+        outcome=WORK / "downloads/{dataset}",
+    localrule: True
+    run:
+        session.download(wildcards.dataset, output.outcome)
+
+
+rule train:
+    """One run. Its output is its record, or a probe's extra if the record is stored."""
+    input:
+        data=lambda w: ancient(session.data(w.run)),
+        # Under `hours`, the output only says how the job ended, and holds for one call.
+        manifest=lambda w: session.manifest_if_attempt(w.run),
+    output:
+        update(RESULTS / "{run}.json"),  # `update`: keep it, if another call was quicker
     log:
-        session.logs_folder / "{job}.log",
-    priority: lambda wildcards: session.job(wildcards.job).priority
-    threads: lambda wildcards: session.threads(wildcards.job)
+        messages=WORK / "logs/{run}.log",
+    wildcard_constraints:
+        run=session.not_stored,  # A stored record is a source file, which no flag can touch.
+    priority: lambda wildcards: session.priority(wildcards.run)
+    threads: lambda w: session.every_core() if session.job(w.run).is_timed else 1
     resources:
-        mem_mb=lambda wildcards: session.job(wildcards.job).memory_mb,
-        runtime=lambda wildcards: session.job(wildcards.job).minutes_allowed,
-        slurm_extra=lambda wildcards: session.job(wildcards.job).slurm_extra,
-        gpu=lambda wildcards: int(session.job(wildcards.job).device.startswith("cuda")),
-    params:
-        python=sys.executable,
-        job=lambda wildcards: session.jobs_folder / f"{wildcards.job}.json",
-    message:
-        "Training {wildcards.job}"
-    shell:
-        "OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 "
-        "{params.python:q} -m oddl.suite.supervisor {params.job:q} {log:q}"
+        mem_mb=lambda w: session.memory_mb(w.run),
+        runtime=lambda w: round(10 + 3 * session.job(w.run).seconds / 60),
+        gpu=lambda _: session.gpus(),
+        slurm_extra=lambda w: "--exclusive" if session.job(w.run).is_timed else "",
+    run:
+        if not session.train(wildcards.run, log.messages):
+            raise WorkflowError(f"{session.job(wildcards.run)} did not finish.")
+
+
+checkpoint winners:
+    """A sweep is complete, so the grids that are `tuned_by` it can be planned."""
+    input:
+        records=lambda w: session.records(w.sweep),
+        manifest=lambda _: session.manifest(),
+    output:
+        touch(WORK / "winners/{sweep}"),
+    localrule: True

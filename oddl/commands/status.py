@@ -9,14 +9,14 @@ from oddl.learning.kernels import compiled
 from oddl.report.runs import Runs
 from oddl.report.text import duration
 from oddl.suite.config import load_config
-from oddl.suite.configfiles import given_config
+from oddl.suite.configfiles import read_config
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
 
 CELLS_SHOWN = 15
 
 
 def main(configfile: Path | None, overrides: list[str], cells: bool = False) -> None:
-    plan = Plan(load_config(given_config(filter(None, [configfile]), overrides)))
+    plan = Plan(load_config(read_config(filter(None, [configfile]), overrides)))
     missing = plan.missing(set(plan.config.built) - plan.config.tuning)
     print(f"Layers on the CPU: {compiled.state()}\n\nData")
     datasets = dict.fromkeys(need.run.stream.dataset for need in plan.needs.values())

@@ -10,7 +10,7 @@ from oddl.base.files import user_path
 from oddl.base.names import match_name
 from oddl.suite import packaged, suite_folder
 from oddl.suite.config import Config
-from oddl.suite.configfiles import check_yaml, given_config, undotted
+from oddl.suite.configfiles import read_config, read_yaml, undotted
 
 QUICK_SUITE = ["all", "--configfile", "config/quick.yaml"]
 CONFIG_FLAGS, FILE_FLAGS = ("--config", "-C"), ("--configfile", "--configfiles")
@@ -35,7 +35,7 @@ def _checked(arguments: list[str]) -> Iterator[str]:
                 continue
             yield flag
         if flag in CONFIG_FLAGS:
-            key = next(iter(given_config([], [argument])))
+            key = next(iter(read_config([], [argument])))
             known = match_name(key, Config.model_fields, "config key")
             yield f"{known}={undotted(argument).partition('=')[2]}"
         elif flag in FILE_FLAGS:
@@ -46,7 +46,7 @@ def _checked(arguments: list[str]) -> Iterator[str]:
 
 
 def _checked_file(path: Path) -> Path:
-    check_yaml(path)
+    read_yaml(path)
     try:
         path.read_text(encoding="utf-8")
     except UnicodeDecodeError:

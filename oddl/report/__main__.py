@@ -21,7 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("manifest", type=Path, help="the resolved experiments, as JSON")
     parser.add_argument(
-        "names", nargs="+", metavar="name", help="an experiment, 'report' or 'readme'"
+        "names",
+        nargs="+",
+        metavar="name",
+        help="an experiment, 'readme', or 'report', which also builds what is outdated",
     )
     options = parser.parse_args(arguments)
     try:
@@ -40,18 +43,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _write(suite: SuiteResults, name: str) -> None:
+    if name == "readme":
+        from oddl.report.readme import refresh_documents
+
+        return refresh_documents(suite, Path())
+    shown = stamps.digest(suite.manifest, name)
     if name == "report":
         from oddl.report.page import write_report
 
+        for experiment in suite.manifest.experiments:
+            if not stamps.is_up_to_date(suite.manifest, experiment):
+                _write(suite, experiment)
         write_report(suite)
-    elif name == "readme":
-        from oddl.report.readme import refresh_documents
-
-        refresh_documents(suite, Path())
     else:
-        shown = stamps.digest(suite.manifest, name)
         write_experiment(suite, name)
-        stamps.write_stamp(suite.manifest, name, shown)
+    stamps.write_stamp(suite.manifest, name, shown)
 
 
 def _read_manifest(path: Path) -> Manifest:

@@ -1,7 +1,6 @@
 """Which missing runs add most, and which of them fit into the time that there is."""
 
 from oddl.report.stats import MIN_SEEDS
-from oddl.suite.jobs import checkpoint_path
 from oddl.suite.plan import NeededRun, Plan
 
 BEGUN, FIRST_SEED, FOR_A_VERDICT, THE_REST = range(4)
@@ -24,7 +23,7 @@ def by_worth(plan: Plan, needs: list[NeededRun]) -> list[NeededRun]:
                 tier = FIRST_SEED if rank == 0 else FOR_A_VERDICT if rank < MIN_SEEDS else THE_REST
                 need.tier = min(need.tier, tier)
     for need in needs:
-        if checkpoint_path(plan, need).exists():
+        if plan.job(need).checkpoint.exists():
             need.tier = BEGUN
     return sorted(needs, key=lambda need: (need.tier, plan.seconds(need)))
 

@@ -27,11 +27,11 @@ from oddl.base.settings import split_list
 from oddl.report import SCORES, VIEWS
 from oddl.results.manifest import Experiment, Manifest
 from oddl.suite import suite_folder
-from oddl.suite.configfiles import load_unchecked
+from oddl.suite.configfiles import read_yaml
 
 PACKAGED_FILES = ("experiments.yaml", "tuning.yaml")
 LIMITS = ("methods", "benchmarks", "seeds", "only")
-RESERVED_TARGETS = ("all", "report", "readme", "tune", "train", "page")
+RESERVED_TARGETS = ("all", "report", "readme", "tune", "download", "train", "winners", "page")
 
 
 def _as_list(value: Any) -> Any:
@@ -198,14 +198,10 @@ class Config(Section):
         return set(filter(self._is_tuning, self.built)) - needed
 
     def behind(self, targets: set[str]) -> set[str]:
-        """The experiments whose runs these targets train."""
-        outline, files = self.outline(), {Path(target).resolve() for target in targets}
-        is_all = "all" in targets or outline.report.resolve() in files
-        chosen = set(self.built) - self.tuning if is_all else set()
+        """The experiments whose runs these named targets train."""
+        chosen = set(self.built) - self.tuning if "all" in targets else set()
         for name in self.built:
-            has_file = any(path.resolve() in files for path in outline.outputs(name))
-            is_named = name.replace("-", "_") in targets
-            if has_file or is_named or ("tune" in targets and name in self.tuning):
+            if name.replace("-", "_") in targets or ("tune" in targets and name in self.tuning):
                 chosen |= {name, *self.reads(name)}
         return chosen & set(self.built)
 
@@ -214,7 +210,7 @@ class Config(Section):
 
     @property
     def work(self) -> Path:
-        """Checkpoints and job files; not for version control."""
+        """Checkpoints and logs; not for version control."""
         return self.results / "work"
 
     def outline(self) -> Manifest:
@@ -241,7 +237,7 @@ def load_config(entries: Mapping[str, Any]) -> Config:
     """A user's experiment replaces a packaged one of the same name."""
     experiments: dict[str, Any] = {}
     for file in PACKAGED_FILES:
-        experiments |= load_unchecked(suite_folder() / "config" / file)["experiments"]
+        experiments |= read_yaml(suite_folder() / "config" / file)["experiments"]
     values = {match_name(key, Config.model_fields, "config key"): v for key, v in entries.items()}
     own = values.get("experiments") or {}
     if not isinstance(own, Mapping):

@@ -7,16 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
-from ruamel.yaml.error import YAMLError as RuamelError
 
 from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.suite import packaged
 
 
-def given_config(files: Iterable[Path], pairs: Iterable[str]) -> dict[str, Any]:
+def read_config(files: Iterable[Path], pairs: Iterable[str]) -> dict[str, Any]:
     """Later ones win."""
     config: dict[str, Any] = {}
     for file in files:
@@ -50,36 +47,34 @@ def _merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, A
     return {**earlier, **later, **{key: _merged(earlier[key], later[key]) for key in both}}
 
 
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML lets the last of two equal keys win, reads 010 as 8, and [1,000] as 1 and 0."""
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        node = super().compose_scalar_node(anchor)
+        if not node.style and re.fullmatch(r"[-+]?(0\d+|\d+(:\d+)+)", node.value):
+            advice = "Write numbers without leading zeros, commas or colons, and text in quotes"
+            raise _refusal(node, f"{node.value} is ambiguous. {advice}")
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), []
+        for key, _ in node.value:
+            if key.value in seen:
+                raise _refusal(key, f'found duplicate key "{key.value}"')
+            seen.append(key.value)
+        return node
+
+
+def _refusal(node: yaml.Node, problem: str) -> UserError:
+    return UserError(f"{node.start_mark.name}, line {node.start_mark.line + 1}: {problem}.")
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """As Snakemake reads it, but what it would misread in silence is refused."""
-    check_yaml(path)
-    return load_unchecked(path)
-
-
-def check_yaml(path: Path) -> None:
-    """PyYAML lets the last of two equal keys win, reads 010 as 8, and [1,000] as 1 and 0."""
-    load_unchecked(path)
-    content = path.read_bytes()
-    for token in yaml.scan(content):
-        if not isinstance(token, yaml.ScalarToken):
-            continue
-        if token.plain and re.fullmatch(r"[-+]?(0\d+|\d+(:\d+)+)", token.value):
-            raise UserError(
-                f"{path}, line {token.start_mark.line + 1}: {token.value} is ambiguous. Write "
-                "numbers without leading zeros, commas or colons, and text in quotes."
-            )
     try:
-        YAML().load(content)
-    except DuplicateKeyError as error:
-        place = f"{path}, line {error.problem_mark.line + 1}"
-        raise UserError(f"{place}: {error.problem.partition(' with value')[0]}.") from None
-    except RuamelError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from error
-
-
-def load_unchecked(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            content = yaml.load(file, _StrictLoader)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.YAMLError as error:

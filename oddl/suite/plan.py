@@ -18,6 +18,7 @@ from oddl.streams.protocols import Benchmark, find_benchmark
 from oddl.suite import grids
 from oddl.suite.config import Config, Grid
 from oddl.suite.costs import Estimator
+from oddl.suite.jobs import Job
 from oddl.suite.labels import tell_apart
 from oddl.suite.store import Store
 from oddl.suite.tuning import winner_for
@@ -58,7 +59,6 @@ class Plan:
         self.needs: dict[str, NeededRun] = {}
         self.profiles: dict[str, DataProfile] = {}
         self.manifest: Manifest = config.outline()
-        self.waiting_for: set[str] = set()  # tuning experiments that have no winner yet
         for name, experiment in self.manifest.experiments.items():
             for grid, label in grids.grids_of(name, config):
                 points = grids.sweep_points(grid, config)
@@ -83,12 +83,32 @@ class Plan:
         for need in self.needs.values():
             if not need.experiments & wanted or not self._within_limits(need.run):
                 continue
-            probes = {probe for probe in need.probes if not self.store.has_extra(need.run, probe)}
+            probes = self.missing_probes(need)
             if (probes or not self.store.has_record(need.run)) and (
                 self.config.optional or not need.optional
             ):
                 missing.append(replace(need, probes=probes))
         return missing
+
+    def missing_probes(self, need: NeededRun) -> set[str]:
+        return {probe for probe in need.probes if not self.store.has_extra(need.run, probe)}
+
+    def job(self, need: NeededRun) -> Job:
+        run = need.run
+        extras = {probe: self.store.extra_path(run, probe) for probe in sorted(need.probes)}
+        # The probes' state is in the checkpoint, so they are in its name.
+        stem = "+".join([run.name, *(path.parents[2].name for path in extras.values())])
+        return Job(
+            name=run.name,
+            method=run.method.name,
+            benchmark=run.benchmark.name,
+            seed=run.seed,
+            settings=run.settings | run.execution.model_dump(),
+            record=self.store.record_path(run),
+            extras=extras,
+            checkpoint=self.config.work / "checkpoints" / f"{stem}.checkpoint",
+            seconds=round(self.seconds(need), 1),
+        )
 
     def seconds(self, need: NeededRun) -> float:
         probing = sum(PROBES[probe].estimated_seconds for probe in need.probes)
@@ -147,7 +167,6 @@ class Plan:
                 name = match_name(grid.tuned_by, self.manifest.experiments, "experiment")
                 sweep = self.manifest.experiments[name]
                 if not (winner := winner_for(cell, fixed | swept, name, sweep, self.store)):
-                    self.waiting_for.add(name)
                     cell.tuned_by, cell.unavailable = name, f"It waits for the winner of {name}."
                     return cell
                 cell, run = cell_with(winner.values)

@@ -1,178 +1,300 @@
-"""One call of Snakemake: what to train for its targets, and what to rebuild afterwards.
+"""What the Snakefile asks of the plan, for one call of Snakemake.
 
-Records are no rule's output. Snakemake deletes the outputs of a failed job, and would call a
-clone's records outdated; so the plan, not Snakemake, says which are missing and which changed.
+Snakemake resolves the targets, and asks for the inputs of the tables and figures behind them. That
+is how the session learns which runs are wanted.
 """
 
+import atexit
+import contextlib
 import functools
+import json
 import os
-import subprocess
+import re
 import sys
-import tempfile
 import time
 import traceback
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oddl.base.errors import exit_on_user_error, warn
+from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error, warn
 from oddl.base.files import write_atomically
-from oddl.report.stamps import is_up_to_date
-from oddl.suite.campaign import Campaign
+from oddl.report import stamps
 from oddl.suite.config import load_config
-from oddl.suite.configfiles import check_yaml
-from oddl.suite.jobs import Job, pack, read_job
+from oddl.suite.configfiles import read_yaml
+from oddl.suite.jobs import Job
+from oddl.suite.runner import Runner
 
 if TYPE_CHECKING:
-    from oddl.suite.plan import Plan
+    from snakemake.settings.types import ResourceSettings
+
+    from oddl.suite.plan import NeededRun, Plan
 
 SECONDS_TO_BUILD = 90  # of a time budget, kept for the tables and figures
-DEADLINE_VARIABLE = "ODDL_DEADLINE"  # hands a budget on to the call that follows a tuning sweep
+PLAIN_PATH = r"[\w+/-]+"
+HANDED_ON = "ODDL_DEVICE_AND_DEADLINE"  # to cluster nodes, which read the Snakefile for themselves
 
 
 class Session:
-    """Planning changes no file, so `-n` and `--dag` are safe. `start` writes what jobs read."""
+    """Planning writes only in .snakemake/, so `-n` and `--dag` are safe."""
 
-    def __init__(self, given: Mapping[str, Any], workflow: Any) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], files: Iterable[str], limits: "ResourceSettings"
+    ) -> None:
         with exit_on_user_error():
-            for file in getattr(workflow, "configfiles", ()):
-                check_yaml(Path(file))
-            self.config = load_config(given)
+            for file in files:
+                read_yaml(Path(file))  # refuses what Snakemake has misread in silence
+            self.config = load_config(config)
             self.outline = self.config.outline()
-        self.workflow = workflow
-        self.jobs_folder = self.config.work / "jobs"
-        self.logs_folder = self.config.work / "logs"
-        self.manifest_path = self.config.work / "manifest.json"
-        self.absent_data: dict[str, str] = {}
-        self.jobs: dict[str, Job] = {}
-        self.call = uuid.uuid4().hex[:6]  # so that no job of an earlier call counts as done
-        self.deadline: float | None = None
-        if seconds := (self.config.hours or 0) * 3600:
-            own = time.time() + seconds - min(SECONDS_TO_BUILD, seconds / 4)
-            self.deadline = float(os.environ.get(DEADLINE_VARIABLE, own))
+        self.limits = limits
+        seconds = (self.config.hours or 0) * 3600
+        deadline = time.time() + seconds - min(SECONDS_TO_BUILD, seconds / 4) if seconds else None
+        handed_on = json.loads(os.environ.get(HANDED_ON, "null"))
+        self.device, self.deadline = handed_on or (self.config.device, deadline)
+        folders = (self.config.results / name for name in ("runs", "extras"))
+        self.stored = {path for folder in folders for path in folder.rglob("*.json")}
+        self.wanted: set[str] = set()  # experiments
+        self.chosen: dict[str, NeededRun] = {}  # the runs to train, by name
+        self.outputs: dict[str, Path] = {}  # of their jobs
+        self.sources: dict[str, Path] = {}  # of each data set: its files, or its download
+        self.absent_data: dict[str, str] = {}  # how to get each
+        self.awaited: dict[Path, float | None] = {}  # checkpoints' outputs, and their last times
+        self.has_started = False
+        self._manifest = Path(".snakemake", "oddl", f"manifest-{uuid.uuid4().hex[:8]}.json")
 
-    def inputs(self, experiment: str) -> list[str]:
-        # Planning waits until now: the targets are unknown while the Snakefile is read, and a
-        # cluster node, which reads it too, never asks.
+    @property
+    def not_stored(self) -> str:
+        """The files that a job may write, as a pattern for paths in the results folder."""
+        stems = (path.relative_to(self.config.results).with_suffix("") for path in self.stored)
+        plain = sorted(stem for stem in map(str, stems) if re.fullmatch(PLAIN_PATH, stem))
+        stored = "|".join(plain).replace("+", r"\+")
+        return rf"(?!(?:{stored})\.)(?:runs|extras|work/attempts)/{PLAIN_PATH}"
+
+    # Inputs
+
+    def records(self, name: str) -> list[Path]:
+        """What an experiment shows: stored files, those to be made, and checkpoints to wait for."""
+        with self._planning():
+            self._want(self.config.behind({name.replace("-", "_")}))
+            return list(
+                dict.fromkeys(self._files_of([name, *self.outline.experiments[name].reads]))
+            )
+
+    def tables_and_figures(self) -> list[Path]:
+        """All but those of `tune`, whose runs would be trained if they were listed."""
+        names = [name for name in self.config.built if name not in self.config.tuning]
+        with self._planning():
+            self._want(self.config.behind({"all"}))
+        return [path for name in names for path in self.outline.outputs(name)]
+
+    def is_up_to_date(self, name: str) -> bool:
+        """By content, as a clone scrambles the times of files."""
+        files = [] if name == "report" else self.records(name)
+        return self.stored.issuperset(files) and stamps.is_up_to_date(self._plan.manifest, name)
+
+    def manifest(self) -> Path:
+        """The resolved experiments of this call, and so newer than any output."""
+        with self._planning():
+            if not self._manifest.exists():
+                write_atomically(self._manifest, self._plan.manifest.model_dump_json())
+        return self._manifest
+
+    def data(self, run: str) -> Path:
+        dataset = self.job(run).settings["dataset"]
+        return self.sources[dataset]
+
+    def manifest_if_attempt(self, run: str) -> list[Path]:
+        return [self.manifest()] if run.startswith("work/") else []
+
+    # Jobs
+
+    def job(self, run: str) -> Job:
+        """`run` is the output's wildcard, which ends with the run's name."""
+        name = run.rpartition("-")[2]
+        if name not in self._runner.jobs:  # a record is the target, as on a cluster node
+            with self._planning():
+                if name not in self._plan.needs:
+                    raise UserError(f"No experiment has the run {run}.")
+                need = self._plan.needs[name]
+                self._choose([replace(need, probes=self._plan.missing_probes(need))])
+        return self._runner.jobs[name]
+
+    def priority(self, run: str) -> int:
+        """By tier, then cheapest first. A run that needs every core goes after the others."""
+        job = self.job(run)
+        rank = 2 * self.chosen[job.name].tier + job.is_timed
+        return 10**6 * (20 - rank) + round(1e6 / (1 + job.seconds))
+
+    def memory_mb(self, run: str) -> int:
+        from oddl.suite.costs import memory_mb
+
+        return memory_mb(self.chosen[self.job(run).name].run, self._plan.device)
+
+    def gpus(self) -> int:
+        return 0 if self._plan.device == "cpu" else 1
+
+    def every_core(self) -> int:
+        return 1 if self._on_cluster else self.limits.cores or 1
+
+    def train(self, run: str, log: str) -> bool:
+        """Whether the job succeeded. Reaching the deadline is no failure."""
+
+        def say(message: str) -> None:
+            warn(message)
+            with Path(log).open("a", encoding="utf-8") as file:
+                print(message, file=file)
+
+        os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        output = self.config.results / f"{run}.json"
+        ending = self._runner.train(self.job(run), say)
+        if not run.startswith("work/"):
+            return output.exists()  # even after a signal, or Snakemake would delete it
+        write_atomically(output, json.dumps(ending))
+        return ending == "done" or (ending == "stopped" and time.time() >= self._runner.deadline)
+
+    def download(self, dataset: str, output: str) -> None:
+        """The output says why it failed, if it did."""
+        from oddl.data import load_dataset
+
+        advice = ""
         try:
-            with exit_on_user_error():
-                return self._inputs[experiment]
-        except Exception:  # Snakemake would swallow it if the outputs exist, and keep them
-            sys.exit(f"oddl: planning failed.\n{traceback.format_exc()}")
-
-    def job(self, name: str) -> Job:
-        return self.jobs.get(name) or read_job(self.jobs_folder / f"{name}.json")
-
-    def threads(self, name: str) -> int:
-        """A timed run takes every core, and uses one."""
-        return self.workflow.cores if self.job(name).alone and self.workflow.local_exec else 1
+            load_dataset(dataset)
+        except DataUnavailable as error:
+            advice = str(error)
+        write_atomically(Path(output), advice)
 
     def start(self) -> None:
-        if "_inputs" not in vars(self):  # a cluster node, whose files are already there
-            return
-        requests = (order for job in self.jobs.values() for order in job.orders)
-        campaign = self.jobs_folder / f"campaign.{self.call}.json"
-        with exit_on_user_error():
-            write_atomically(self.manifest_path, self._plan.manifest.model_dump_json())
-            write_atomically(campaign, Campaign.of(requests, self.deadline).model_dump_json())
-            for name, job in self.jobs.items():
-                job.campaign = campaign
-                write_atomically(self.jobs_folder / f"{name}.json", job.model_dump_json())
+        from oddl.suite import preflight
 
-    def finish(self) -> None:
-        """Runs that waited for a sweep's winner can be planned only now, by the same command."""
-        from oddl.suite.plan import Plan
+        with self._planning():
+            self.has_started = True
+            os.environ[HANDED_ON] = json.dumps([self._plan.device, self.deadline])
+            preflight.fetch_weights(self.chosen.values())
+            self._plan.remember_versions()
+            self._announce()
 
-        for path in self.jobs_folder.glob(f"*.{self.call}.*"):
-            path.unlink()
-        self.closing_message()
-        waiting = self._plan.waiting_for if self.jobs else set()
-        with exit_on_user_error():
-            decided = waiting and waiting - Plan(self._plan.config).waiting_for
-        if decided:
-            warn(f"Going on with the winners of {', '.join(sorted(decided))}.")
-            budget = {DEADLINE_VARIABLE: str(self.deadline)} if self.deadline else {}
-            if status := subprocess.call(
-                [sys.executable, *sys.orig_argv[1:]], env=os.environ | budget
-            ):
-                sys.exit(status)
-
-    def closing_message(self) -> None:
-        for dataset, advice in self.absent_data.items():
-            warn(f"Runs on {dataset} were left out, and their cells say `not run`. {advice}")
+    # Planning
 
     @functools.cached_property
     def _plan(self) -> "Plan":
         from oddl.suite.plan import Plan
 
+        atexit.unregister(self._close)
+        atexit.register(self._close)  # `onsuccess` misses dry runs, and calls with nothing to do
         # The machine that submits jobs says nothing of those that run them.
-        is_cpu = self._on_cluster and self.config.device == "auto"
-        return Plan(self.config.model_copy(update={"device": "cpu"}) if is_cpu else self.config)
+        device = "cpu" if self._on_cluster and self.device == "auto" else self.device
+        return Plan(self.config.model_copy(update={"device": device}))
 
     @functools.cached_property
-    def _inputs(self) -> dict[str, list[str]]:
-        from oddl.suite import preflight
-        from oddl.suite.budget import within
+    def _runner(self) -> Runner:
+        return Runner(self._plan.device, self.deadline, self.config.jobs_per_gpu)
 
-        plan, experiments = self._plan, self._to_train()
-        needs = plan.missing(experiments)
-        only_looks = self.workflow.executor_plugin is None or self.workflow.dryrun
-        self.absent_data = preflight.absent_data(plan, needs, download=not only_looks)
-        needs = missing = [n for n in needs if n.run.stream.dataset not in self.absent_data]
-        if not only_looks:
-            preflight.fetch_weights(needs)
-            plan.remember_versions()
-        for problem in plan.store.problems:
-            warn(f"Not counted as a result: {problem}")
-        seconds_left = self.deadline - time.time() if self.deadline else None
-        if seconds_left is not None:
-            needs = within(plan, missing, seconds_left, self._at_once)
-        self.jobs = {f"{job.name}.{self.call}": job for job in pack(plan, needs, self._at_once)}
-        if experiments:
-            preflight.announce(plan, self.jobs.values(), len(missing), self._at_once, seconds_left)
-            if self.absent_data:
-                warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
-        makers = {order.record: name for name, job in self.jobs.items() for order in job.orders}
-        return {name: self._inputs_of(name, makers) for name in self.config.built}
+    @contextlib.contextmanager
+    def _planning(self) -> Iterator[None]:
+        """Snakemake would swallow an error if the outputs exist, and keep them."""
+        try:
+            yield
+        except Exception as error:
+            warn(f"oddl: {error if isinstance(error, UserError) else traceback.format_exc()}")
+            atexit.unregister(self._close)
+            sys.exit(1)
+
+    def _want(self, experiments: set[str]) -> None:
+        from oddl.suite import budget, preflight
+
+        ended = [path for path, seen in self.awaited.items() if _time_of(path) != seen]
+        if not ended and experiments <= self.wanted:
+            return
+        self.wanted |= experiments
+        failed = {p.name: p.read_text("utf-8") for p in ended if p.parent.name == "downloads"}
+        if any(path.parent.name == "winners" for path in ended):
+            del self._plan
+        self.awaited |= {path: _time_of(path) for path in ended}
+        needs = self._plan.missing(self.wanted)
+        self.absent_data = preflight.absent_data(self._plan, needs, self.absent_data | failed)
+        needs = [need for need in needs if need.run.stream.dataset not in self.absent_data]
+        if self.deadline:
+            needs = budget.within(self._plan, needs, self.deadline - time.time(), self._at_once)
+        self._choose(needs)
+        if self._manifest.exists():
+            write_atomically(self._manifest, self._plan.manifest.model_dump_json())
+        if ended and self.has_started:
+            self.start()
+
+    def _choose(self, needs: list["NeededRun"]) -> None:
+        from oddl.data import location
+
+        for need in needs:
+            if need.run.name not in self.chosen:
+                job = self._runner.jobs[need.run.name] = self._plan.job(need)
+                self.chosen[job.name] = need
+                # A job that the deadline may stop, or that replaces a corrupt file, cannot promise
+                # a new one. Its output only says how it ended.
+                new = [] if self.deadline else [f for f in job.files if f not in self.stored]
+                self.outputs[job.name] = (*new, self.config.work / "attempts" / need.run.path)[0]
+        for dataset in {need.run.stream.dataset for need in needs} - self.sources.keys():
+            download = self.config.work / "downloads" / dataset
+            self.sources[dataset] = location(dataset) or self._await(download)
+
+    def _files_of(self, experiments: Iterable[str]) -> Iterator[Path]:
+        for name in experiments:
+            for cell in self._plan.manifest.experiments[name].cells:
+                dataset = cell.settings["dataset"]
+                for slot in cell.slots:
+                    if slot.run in self.outputs and dataset not in self.absent_data:
+                        yield self.outputs[slot.run]
+                    else:
+                        yield from sorted(self.stored & {slot.record, *slot.extras.values()})
+                if self.sources.get(dataset) in self.awaited:
+                    yield self.sources[dataset]
+            for sweep in self.config.tuners(name) if name in self.wanted else []:
+                winners = self.config.work / "winners" / sweep
+                if winners in self.awaited or not self.stored.issuperset(self.records(sweep)):
+                    yield self._await(winners)
+
+    def _await(self, path: Path) -> Path:
+        self.awaited.setdefault(path, _time_of(path))
+        return path
 
     @property
     def _on_cluster(self) -> bool:
-        if self.workflow.dryrun:  # which hides the executor, and leaves this trace of a remote one
-            return self.workflow.execution_settings.use_threads
-        return not getattr(self.workflow, "local_exec", True)
+        """`--jobs` sets `nodes`, and only remote execution brings default resources along."""
+        limits = self.limits
+        return bool(limits.nodes) and (not limits.cores or limits.default_resources is not None)
 
     @property
     def _at_once(self) -> int:
         """How many jobs can train side by side."""
-        limits = self.workflow.resource_settings
-        if self._on_cluster:
-            return limits.nodes or 1
-        if self._plan.device == "cpu":
-            return limits.cores or 1
+        if self._on_cluster or self._plan.device == "cpu":
+            return self.limits.nodes if self._on_cluster else self.every_core()
         import torch
 
         cards = 1 if ":" in self._plan.device else max(torch.cuda.device_count(), 1)
-        granted = getattr(self.workflow, "global_resources", {}).get("gpu")
-        places = [limits.cores, cards * self.config.jobs_per_gpu, granted and granted.value]
+        granted = self.limits.resources.get("gpu")
+        places = [self.limits.cores, cards * self.config.jobs_per_gpu, granted and granted.value]
         return min(filter(None, places))
 
-    def _to_train(self) -> set[str]:
-        """The experiments behind the targets."""
-        if "--report" in sys.argv:  # Snakemake's own, which describes what exists
-            return set()
-        targets = {str(target) for target in self.workflow.dag_settings.targets} or {"all"}
-        return self.config.behind(targets)
+    def _announce(self) -> None:
+        from oddl.suite import preflight
 
-    def _inputs_of(self, name: str, makers: Mapping[Path, str]) -> list[str]:
-        """The jobs that add to it, and, if its outputs are outdated, a file that is newer."""
-        manifest = self._plan.manifest
-        sources = (manifest.experiments[each] for each in (name, *manifest.experiments[name].reads))
-        slots = (slot for each in sources for cell in each.cells for slot in cell.slots)
-        jobs = sorted({makers[slot.record] for slot in slots if slot.record in makers})
-        markers = [str(self.jobs_folder / f"{job}.done") for job in jobs]
-        return markers + [self._outdated.name] * bool(jobs or not is_up_to_date(manifest, name))
+        if self.wanted:
+            jobs = [job for job in self._runner.jobs.values() if job.name not in self._runner.ends]
+            jobs = [job for job in jobs if job.settings["dataset"] not in self.absent_data]
+            preflight.announce(self._plan, jobs, self._at_once, self.deadline)
+            if self.absent_data and self.has_started:
+                warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
 
-    @functools.cached_property
-    def _outdated(self) -> Any:
-        return tempfile.NamedTemporaryFile(prefix="oddl-results-changed-")
+    def _close(self) -> None:
+        self._manifest.unlink(missing_ok=True)
+        if not self.has_started:
+            self._announce()
+        for problem in dict.fromkeys(self._plan.store.problems):
+            warn(f"Not counted as a result: {problem}")
+        for dataset, advice in self.absent_data.items():
+            warn(f"Runs on {dataset} were left out, and their cells say `not run`. {advice}")
+
+
+def _time_of(path: Path) -> float | None:
+    return path.stat().st_mtime if path.exists() else None

@@ -1,10 +1,9 @@
-"""Trains the runs that a supervisor hands it, and stores them."""
+"""The process that trains one run, and stores it."""
 
 import contextlib
 import functools
 import itertools
 import os
-import sys
 import tempfile
 import time
 import traceback
@@ -14,15 +13,14 @@ from pathlib import Path
 
 import torch
 
-from oddl.base.errors import CorruptFile, Interrupted, UserError, exit_on_user_error, warn
+from oddl.base.errors import CorruptFile, Interrupted, UserError, warn
 from oddl.base.files import set_aside
 from oddl.base.locks import locked
 from oddl.probes import PROBES
 from oddl.results import records
 from oddl.results.agreement import accuracies_beside, compare, score_text
-from oddl.suite.jobs import TrainingRequest, read_job
+from oddl.suite.jobs import Job
 from oddl.suite.store import is_sound_extra
-from oddl.suite.supervisor import supervise
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.loop import train
 from oddl.training.portability import can_be_portable, pin_mkl
@@ -31,64 +29,44 @@ from oddl.training.runs import Run, define_run
 SECONDS_BETWEEN_PROGRESS_LINES = 300
 
 
-def main(job_file: str, device_name: str) -> None:
-    with exit_on_user_error():
-        sys.exit(supervise(read_job(Path(job_file)).model_copy(update={"device": device_name})))
+def work(pipe: Connection, job: Job, device_name: str, jobs_per_gpu: int | None) -> None:
+    """Sends messages, each a kind and a text. The last is not `progress`."""
 
+    def send(kind: str, text: str) -> None:
+        with contextlib.suppress(ConnectionError):  # the run is worth storing with nobody listening
+            pipe.send((kind, text))
 
-def serve(pipe: Connection, device_name: str, jobs_per_gpu: int | None) -> None:
-    """Answers each request with messages, each a kind and a text. The last is not `progress`."""
     prepare_process()
-    with (
-        contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt),
-        contextlib.ExitStack() as held,
-    ):
-        device, pinned = None, None
-        while True:
-            order = pipe.recv()
-            try:
-                device = device or held.enter_context(own_device(device_name, jobs_per_gpu))
-                run = define_run(order.method, order.benchmark, order.seed, order.settings)
-                portable = can_be_portable(run, device)
-                if pinned not in (None, portable):  # MKL keeps the mode that it began in
-                    pipe.send(("declined", ""))
-                    return
-                if pinned := portable:
-                    pin_mkl()
-                outcome = carry_out(order, device, lambda line: pipe.send(("progress", line)))
-                pipe.send(("done", outcome))
-            except Interrupted as stop:
-                pipe.send(("stopped", f"{order}: {stop}"))
-            except Exception as error:
-                cause = error if isinstance(error, UserError) else traceback.format_exc()
-                pipe.send(("failed", f"{order} failed: {cause}"))
+    try:
+        with own_device(device_name, jobs_per_gpu) as device:
+            send("done", carry_out(job, device, functools.partial(send, "progress")))
+    except (Interrupted, KeyboardInterrupt) as stop:
+        send("stopped", f"{job}: {str(stop) or 'stopped.'}")
+    except Exception as error:
+        cause = error if isinstance(error, UserError) else traceback.format_exc()
+        send("failed", f"{job} failed: {cause}")
 
 
-def carry_out(
-    order: TrainingRequest, device: torch.device, say: Callable[[str], None] = warn
-) -> str:
-    run = define_run(order.method, order.benchmark, order.seed, order.settings)
-    if run.name != order.name:
+def carry_out(job: Job, device: torch.device, say: Callable[[str], None] = warn) -> str:
+    run = define_run(job.method, job.benchmark, job.seed, job.settings)
+    if run.name != job.name:
         raise UserError("its method or data is not what was planned with. Plan it again.")
-    order.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    if can_be_portable(run, device):
+        pin_mkl()
+    job.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     # A worker that outlived a killed Snakemake may still be at this run.
-    with locked(order.checkpoint.with_name(f"{run.name}.lock")):
-        has_record = _is_sound(order.record, records.read_named_record)
-        stored = records.read_record(order.record) if has_record else None
-        has_extras = [
-            _is_sound(path, functools.partial(is_sound_extra, probe=name, record=stored))
-            for name, path in order.extras.items()
-        ]
-        if stored and all(has_extras):
+    with locked(job.checkpoint.with_name(f"{run.name}.lock")):
+        if is_stored(job):
             return f"{run}: already stored."
-        probes = {name: PROBES[name](run.seed) for name in order.extras}
+        stored = records.read_record(job.record) if job.record.exists() else None
+        probes = {name: PROBES[name](run.seed) for name in job.extras}
         progress = _progress_lines(run, say)
-        record = train(run, device, order.checkpoint, list(probes.values()), progress)
-        cell = accuracies_beside(order.record, stored) if stored else []
+        record = train(run, device, job.checkpoint, list(probes.values()), progress)
+        cell = accuracies_beside(job.record, stored) if stored else []
         agrees, verdict = compare(stored, record, cell) if stored else (True, "")
         if not agrees:
-            order.checkpoint.unlink(missing_ok=True)
-            raise UserError(f"its probes saw another run than {order.record}: {verdict}")
+            job.checkpoint.unlink(missing_ok=True)
+            raise UserError(f"its probes saw another run than {job.record}: {verdict}")
         for name, probe in probes.items():
             extra = records.Extra(
                 format=records.FORMAT,
@@ -97,11 +75,28 @@ def carry_out(
                 cpu_seconds=record.cpu_seconds,
                 data=probe.result(),
             )
-            records.write(order.extras[name], extra)
-        if not stored:
-            records.write(order.record, record)
-        order.checkpoint.unlink(missing_ok=True)
+            if not job.extras[name].exists():
+                records.write(job.extras[name], extra)
+        if not job.record.exists():
+            records.write(job.record, record)
+        job.checkpoint.unlink(missing_ok=True)
     return f"{run}: {score_text(record)} after {record.train_seconds:.0f} s."
+
+
+def is_stored(job: Job) -> bool:
+    """Whether all its files exist, once those that are corrupt have been set aside."""
+    record = None
+    for probe, path in [(None, job.record), *job.extras.items()]:
+        try:
+            if probe is None:
+                record = records.read_named_record(path)
+            else:
+                is_sound_extra(path, probe, record)
+        except CorruptFile as error:
+            warn(f"{error} Kept as {set_aside(path)}.")
+        except UserError:  # absent; or unreadable and perhaps sound, so never to be replaced
+            continue
+    return all(path.exists() for path in job.files)
 
 
 @contextlib.contextmanager
@@ -137,14 +132,6 @@ def first_free_gpu(
         time.sleep(1)
 
 
-def _is_sound(path: Path, read: Callable[[Path], object]) -> bool:
-    try:
-        return path.exists() and bool(read(path))
-    except CorruptFile as error:
-        warn(f"{error} Kept as {set_aside(path)}.")
-        return False
-
-
 def _progress_lines(run: Run, say: Callable[[str], None]) -> Callable[[int, int], None]:
     last = time.monotonic()
 
@@ -155,7 +142,3 @@ def _progress_lines(run: Run, say: Callable[[str], None]) -> Callable[[int, int]
             say(f"{run}: {done / total:.0%} of the stream")
 
     return report
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -17,10 +16,8 @@ from oddl.report.settings_notes import fixed_note
 from oddl.results.records import read_record
 from oddl.suite.budget import by_worth, within
 from oddl.suite.config import load_config
-from oddl.suite.configfiles import given_config, read_yaml
-from oddl.suite.jobs import pack
+from oddl.suite.configfiles import read_config, read_yaml
 from oddl.suite.plan import Plan
-from oddl.suite.session import Session
 from oddl.suite.worker import carry_out, first_free_gpu
 from oddl.training import contract
 
@@ -32,6 +29,7 @@ GRID = {"methods": ["finetune", "reservoir"], "benchmarks": ["split-mnist"], "se
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ODDL_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr("oddl.suite.worker.pin_mkl", lambda: None)  # it would outlast the test
 
 
 def config(*grids, **changes):
@@ -48,9 +46,8 @@ def missing(plan):
 
 
 def train_missing(plan):
-    for job in pack(plan, plan.missing(plan.config.built), cores=1):
-        for order in job.orders:
-            carry_out(order, CPU)
+    for need in plan.missing(plan.config.built):
+        carry_out(plan.job(need), CPU)
 
 
 @pytest.mark.parametrize("seeds", ["0,1", "[0, 1]", ["0", "1"], [0, 1]])
@@ -159,14 +156,6 @@ def test_own_methods_and_data_join_the_stored_rows(tmp_path):
     assert stored == [("MIR", "a_b & <c>"), ("=1+1", "a_b & <c>")]
 
 
-def test_short_runs_share_a_job_and_cheap_jobs_go_first():
-    mixed = plan(GRID, {"methods": "oddl-s", "benchmarks": "split-cifar10"})
-    jobs = list(pack(mixed, mixed.missing(["mine"]), cores=8))
-    by_priority = sorted(jobs, key=lambda job: -job.priority)
-    assert [len(job.orders) for job in by_priority] == [4, 1, 1]
-    assert 8 * max(job.memory_mb for job in jobs) <= 24_000
-
-
 def test_jobs_get_different_gpus_until_all_are_taken(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "test-a,test-b")
     with first_free_gpu(2) as first, first_free_gpu(2) as second, first_free_gpu(2) as third:
@@ -175,35 +164,10 @@ def test_jobs_get_different_gpus_until_all_are_taken(monkeypatch):
         assert again == 0
 
 
-def session(**changes):
-    workflow = SimpleNamespace(
-        executor_plugin=object(),
-        dryrun=False,
-        dag_settings=SimpleNamespace(targets=["all"]),
-        resource_settings=SimpleNamespace(cores=1),
-    )
-    grids = GRID, {"methods": "finetune", "benchmarks": "split-cifar10"}
-    return Session(config(*grids, **changes), workflow)
-
-
-@pytest.mark.parametrize("tries_to_download", [False, True])
-def test_absent_data_costs_only_its_own_cells(tries_to_download, capsys, monkeypatch):
-    # Loading stays offline, so the attempt fails without touching the network.
-    monkeypatch.setattr("oddl.suite.plan.can_download", lambda _: tries_to_download)
-    lenient = session()
-    assert sum(path.endswith(".done") for path in lenient.inputs("mine")) == 1
-    lenient.closing_message()
-    output = capsys.readouterr().err
-    assert "4 missing runs" in output
-    assert "cifar-10-python.tar.gz" in output
-    with pytest.raises(SystemExit, match="cifar10 is absent, and strict=true"):
-        session(strict="true").inputs("mine")
-
-
 def test_ranges_dots_and_a_tilde(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     pairs = ["seeds=0-2,7", "figures=~/f", "settings.lr=0.1", "settings={memory: 5}"]
-    loaded = load_config(given_config([], pairs))
+    loaded = load_config(read_config([], pairs))
     assert (loaded.seeds, loaded.figures) == ([0, 1, 2, 7], tmp_path / "f")
     assert loaded.settings == {"lr": "0.1", "memory": "5"}
 
@@ -273,15 +237,6 @@ def test_a_budget_goes_to_first_seeds_then_to_three_then_to_the_rest():
     assert (set(ranked[2:6]), set(ranked[6:])) == ({"f1", "f2", "r1", "r2"}, {"f3", "r3"})
     chosen = within(planned, planned.missing(["mine"]), seconds=60, cores=1)
     assert named(chosen).endswith("3 o0")  # it cannot end in time, so it gets what is left
-    first, *_, last = sorted(pack(planned, chosen, cores=1), key=lambda job: -job.priority)
-    assert (first.orders[0].method, last.orders[0].method) == ("reservoir", "oddl-s")
-
-
-def test_a_file_as_the_target_trains_what_it_shows(tmp_path):
-    loaded = load_config(config())
-    for file in ("./results/tables/mine.md", f"{tmp_path}/results/report.html"):
-        assert loaded.behind({file}) == {"mine"}
-    assert loaded.behind({"report"}) == set()
 
 
 def test_all_times_only_what_the_paper_timed():
@@ -312,12 +267,13 @@ def test_a_job_waits_while_a_gpu_has_its_share_of_jobs(monkeypatch):
 
 def test_with_a_gpu_in_sight_jobs_ask_for_it_and_cost_less(monkeypatch):
     grid = {"methods": "reservoir", "benchmarks": "split-cifar10", "first_seed_only": True}
-    jobs = []
+    plans = []
     for has_gpu in (False, True):
         monkeypatch.setattr("torch.cuda.is_available", lambda has_gpu=has_gpu: has_gpu)
-        jobs += pack(plan(grid), plan(grid).missing(["mine"]), cores=1)
-    assert [job.device for job in jobs] == ["cpu", "cuda"]
-    assert jobs[1].seconds < jobs[0].seconds / 2
+        plans.append(plan(grid))
+    assert [each.device for each in plans] == ["cpu", "cuda"]
+    on_cpu, on_gpu = (each.seconds(*each.missing(["mine"])) for each in plans)
+    assert on_gpu < on_cpu / 2
 
 
 def test_load_results_has_a_row_for_each_current_run(monkeypatch):
@@ -351,9 +307,3 @@ def test_a_users_experiment_names_the_settings_that_it_fixes():
         "In place of the protocol's and methods' settings: stream = si-blurry; memory = 1,000 for "
         "Small; lr = 0.5 for finetune on Split MNIST; fuzzy = sharp for finetune on Fuzzy MNIST."
     ]
-
-
-def test_an_error_in_planning_ends_the_call(monkeypatch):
-    monkeypatch.setattr(Plan, "missing", lambda *_: 1 / 0)
-    with pytest.raises(SystemExit, match="ZeroDivisionError"):
-        session().inputs("mine")

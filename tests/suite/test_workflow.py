@@ -3,13 +3,16 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import yaml
 from helpers import CHECKOUT, finish, oddl, start, wait_until
 
+from oddl.learning.kernels import build, compiled
 from oddl.results.records import read_record
 from oddl.training.loop import train
 from oddl.training.runs import run_behind
@@ -115,11 +118,65 @@ def files(folder):
     return {path: path.stat().st_mtime_ns for path in paths}
 
 
-@pytest.mark.parametrize("flag", ["--dry-run", "--dag"])
-def test_looking_shows_the_training_and_writes_nothing(clone, flag):
+@pytest.mark.parametrize(
+    ("flag", "job"),
+    [("--dry-run", r"output: results/runs/\S+/seed2-"), ("--dag", r"train\\nrun: runs/\S+/seed2-")],
+)
+def test_looking_shows_each_missing_run_and_writes_nothing(clone, flag, job):
     before = files(clone)
-    assert "train" in oddl(*COMMAND, "--config", "seeds=2", flag, cwd=clone).partition("missing")[2]
+    output = oddl("suite", "mine", *COMMAND[2:], "--config", "seeds=2", flag, cwd=clone)
+    assert len(re.findall(job, output)) == 2
+    assert "2 missing runs" in output
     assert files(clone) == before
+
+
+@pytest.mark.parametrize("flag", ["--forceall", "--delete-all-output", "--touch"])
+def test_no_flag_reaches_a_stored_record(clone, flag):
+    before, table = files(clone / "results/runs"), files(clone / "results/tables")
+    oddl(*COMMAND, flag, cwd=clone)
+    assert len(before) == 4
+    assert files(clone / "results/runs") == before
+    assert files(clone / "results/tables") != table
+
+
+def test_a_record_that_arrives_after_planning_is_kept(built, clone):
+    """As from another call or another machine. The own method's run waits for it."""
+    late = next(iter(stored(clone)))
+    (clone / late).unlink()
+    (clone / "mine.py").write_text(
+        "import shutil\nfrom oddl.baselines.finetune import Finetune\n"
+        "class Mine(Finetune):\n"
+        "    cost = classmethod(lambda *_: -1)\n"
+        "    def build(self):\n"
+        f"        super().build(), shutil.copy({str(built / late)!r}, {str(late)!r})\n"
+    )
+    write_config(clone, GRID | {"methods": ["mine.py:Mine", *GRID["methods"]]})
+    assert "already stored" in oddl(*COMMAND, "--cores", 1, cwd=clone)
+    assert stored(clone)[late] == stored(built)[late]
+
+
+def test_a_corrupt_record_is_kept_and_its_run_is_trained_by_any_spelling_of_a_table(built, clone):
+    path = clone / next(iter(stored(clone)))
+    path.write_text("{")
+    oddl("suite", "./results/../results/tables/mine.md", *COMMAND[2:], cwd=clone)
+    assert Path(f"{path}.corrupt").read_text() == "{"
+    assert read_record(path).differences(read_record(built / path.relative_to(clone))) == []
+
+
+def test_one_call_makes_each_run_as_portable_as_it_can_be(tmp_path):
+    write_config(tmp_path, GRID | {"methods": ["slda", "reservoir"]})
+    config = "--configfile", "config.yaml", "--config"
+    oddl("export", "runs.json", *config, "seeds=0", cwd=tmp_path)
+    oddl("train", "runs.json", cwd=tmp_path)
+    oddl("suite", "mine", "--cores", 1, *config, "seeds=1", cwd=tmp_path)
+    records = [read_record(tmp_path / path) for path in sorted(stored(tmp_path))]
+    can = compiled.target in build.X86
+    assert [(r.method, r.seed, r.environment.portable) for r in records] == [
+        ("reservoir", 0, can),
+        ("reservoir", 1, can),
+        ("slda", 0, False),
+        ("slda", 1, False),
+    ]
 
 
 def test_tables_follow_the_content_of_records_and_not_their_times(built, tmp_path):
@@ -142,7 +199,7 @@ def test_a_killed_run_costs_no_other_and_its_log_is_named(tmp_path):
     )
     write_config(tmp_path, GRID | {"methods": ["mine.py:Mine"]})
     output = oddl(*COMMAND, cwd=tmp_path, status=None)
-    (log,) = tmp_path.glob("results/work/logs/*.log")
+    (log,) = tmp_path.glob("results/work/logs/**/seed0-*.log")
     assert "seed 0 failed: its process was killed" in log.read_text()
     assert log.name in output
     assert [read_record(tmp_path / path).seed for path in stored(tmp_path)] == [1]
@@ -153,6 +210,7 @@ def test_a_time_budget_stops_cleanly_and_builds_everything(tmp_path):
     write_config(tmp_path, GRID | {"methods": ["er"], "settings": endless, "seeds": [0]})
     oddl(*COMMAND, "--config", "hours=0.003", cwd=tmp_path)
     assert not stored(tmp_path)
+    assert re.search(r"reservoir *\| *not run", (tmp_path / "results/tables/mine.md").read_text())
     assert "not run" in (tmp_path / "results/report.html").read_text()
 
 
@@ -160,7 +218,7 @@ def test_exported_runs_train_without_snakemake_and_count_as_the_workflows_own(
     clone, tmp_path_factory
 ):
     rented = tmp_path_factory.mktemp("rented")
-    absent = "snakemake yaml ruamel pandas matplotlib seaborn jinja2 scipy PIL tqdm"
+    absent = "snakemake yaml pooch pandas matplotlib seaborn jinja2 scipy PIL tqdm"
     (rented / "sitecustomize.py").write_text(
         f"import sys; sys.modules |= dict.fromkeys({absent.split()})"
     )
