@@ -93,7 +93,7 @@ def test_every_table_without_runs_says_so_and_carries_the_scale(untrained):
     untrained.manifest.experiments = {n: e for n, e in experiments.items() if e.kind == "table"}
     untrained.build(*untrained.manifest.experiments, "report")
     for path in [*(untrained.manifest.results / "tables").iterdir(), untrained.manifest.report]:
-        assert "not run" in path.read_text(), path
+        assert "not run" in path.read_text().replace("What was not run", ""), path
         assert "Small scale." in path.read_text(), path
 
 

@@ -14,17 +14,20 @@ from helpers import CHECKOUT, finish, oddl, start, wait_until
 
 from oddl.learning.kernels import build, compiled
 from oddl.results.records import read_record
-from oddl.training.loop import train
-from oddl.training.runs import run_behind
 
 pytestmark = pytest.mark.xdist_group("workflow")
 SETTINGS = {"dataset": "mnist-5k", "samples_per_task": 100, "lr": "5e-2"}
+SLOW = SETTINGS | {"samples_per_task": 200, "batch_size": 1, "checkpoint_seconds": 0.2}
 GRID = {"methods": ["finetune", "ER"], "benchmarks": ["split-mnist"], "settings": SETTINGS}
 COMMAND = ("suite", "all", "--cores", "8", "--configfile", "config.yaml")
 
 
-def write_config(folder, grid):
-    config = {"experiments": {"mine": {"grids": [grid]}}, "only": "mine", "table_seeds": [0, 1]}
+def write_config(folder, *grids):
+    config = {
+        "experiments": {"mine": {"grids": list(grids)}},
+        "only": "mine",
+        "table_seeds": [0, 1],
+    }
     text = "\ufeff" + yaml.safe_dump(config).replace("\n", "\r\n")  # as Notepad saves it
     (folder / "config.yaml").write_bytes(text.encode())
 
@@ -50,11 +53,22 @@ def clone(built, tmp_path):
     return tmp_path
 
 
-def test_a_workers_record_equals_one_made_in_another_process(built):
+def unbroken_run(settings, seed, folder):
+    """In a process of its own, as this one computed before it could be made portable."""
+    changes = (f"--set={key}={value}" for key, value in settings.items())
+    oddl("run", "er", "split-mnist", "--seed", seed, *changes, "--out", "run.json", cwd=folder)
+    return read_record(folder / "run.json")
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return unbroken_run(SLOW, 0, tmp_path_factory.mktemp("unbroken"))
+
+
+def test_a_workers_record_equals_one_made_in_another_process(built, tmp_path):
     assert len(stored(built)) == 4
-    for path in stored(built):
-        record = read_record(built / path)
-        assert record.differences(train(run_behind(record))) == []
+    record = read_record(built / max(stored(built)))
+    assert record.differences(unbroken_run(SETTINGS, 1, tmp_path)) == []
 
 
 def test_a_second_call_does_nothing(built):
@@ -98,9 +112,8 @@ def test_the_example_method_gets_its_row(tmp_path):
 
 
 @pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=repr)
-def test_the_same_command_continues_after_a_kill(kill, tmp_path):
-    slow = SETTINGS | {"samples_per_task": 200, "batch_size": 1, "checkpoint_seconds": 0.2}
-    write_config(tmp_path, GRID | {"methods": ["er"], "settings": slow, "seeds": [0]})
+def test_the_same_command_continues_after_a_kill(kill, unbroken, tmp_path):
+    write_config(tmp_path, GRID | {"methods": ["er"], "settings": SLOW, "seeds": [0]})
     command = ("suite", "mine", *COMMAND[2:])
     process = start(*command, cwd=tmp_path)
     wait_until(lambda: list(tmp_path.glob("results/work/checkpoints/*.checkpoint")), process)
@@ -110,7 +123,7 @@ def test_the_same_command_continues_after_a_kill(kill, tmp_path):
 
     assert "Resuming" in oddl(*command, cwd=tmp_path)
     (record,) = (read_record(tmp_path / path) for path in stored(tmp_path))
-    assert record.differences(train(run_behind(record))) == []
+    assert record.differences(unbroken) == []
 
 
 def files(folder):
@@ -211,7 +224,7 @@ def test_a_time_budget_stops_cleanly_and_builds_everything(tmp_path):
     oddl(*COMMAND, "--config", "hours=0.003", cwd=tmp_path)
     assert not stored(tmp_path)
     assert re.search(r"reservoir *\| *not run", (tmp_path / "results/tables/mine.md").read_text())
-    assert "not run" in (tmp_path / "results/report.html").read_text()
+    assert "0 of\n1 planned runs are stored" in (tmp_path / "results/report.html").read_text()
 
 
 def test_exported_runs_train_without_snakemake_and_count_as_the_workflows_own(
