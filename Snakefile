@@ -3,9 +3,7 @@
 #     data → one job per run, which writes its record → tables and figures → the report
 #
 # `snakemake --lint` asks each rule for a conda environment and a log. All rules run in the one
-# environment that holds oddl, and all but `train` end in a moment with one message at most.
-
-import sys
+# environment that holds oddl, and all but `train` have one message at most to log.
 
 from snakemake.utils import min_version
 

@@ -1,5 +1,3 @@
-BUILD = "{params.python:q} -m oddl.report {input.manifest:q} {params.name:q}"
-
 # The manifest lists the cells of every table. Its age counts only if their content has changed.
 manifest_for = lambda name: lambda _: (
     ancient(session.manifest()) if session.is_up_to_date(name) else session.manifest()
@@ -21,12 +19,11 @@ for name, experiment in outline.experiments.items():
             ],
         localrule: True
         params:
-            python=sys.executable,
             name=name,
         message:
             f"Building {name}"
-        shell:
-            BUILD
+        run:
+            session.build(input.manifest, params.name)
 
 
 rule page:
@@ -37,30 +34,29 @@ rule page:
         report(str(outline.report), category="Report"),
     localrule: True
     threads: lambda _: session.every_core()  # so that it comes after other targets' runs
-    params:
-        python=sys.executable,
-        name="report",
     message:
         "Building {output}"
-    shell:
-        BUILD
+    run:
+        session.build(input.manifest, "report")
 
 
 rule report:
     """Every table, figure and the report from the stored runs. Trains nothing and needs no data."""
+
     # It declares no outputs: as those of the rules above, they would need the missing runs.
     input:
         manifest=lambda _: session.manifest(),
     localrule: True
     threads: lambda _: session.every_core()
-    params:
-        python=sys.executable,
-        name="report",
-    shell:
-        BUILD
+    run:
+        session.build(input.manifest, "report")
 
 
-use rule report as readme with:
-    params:
-        python=sys.executable,
-        name="readme",
+rule readme:
+    """Refresh the tables in README.md and docs/ from the stored runs."""
+    input:
+        manifest=lambda _: session.manifest(),
+    localrule: True
+    threads: lambda _: session.every_core()
+    run:
+        session.build(input.manifest, "readme")

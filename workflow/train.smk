@@ -12,9 +12,9 @@ checkpoint download:
 rule train:
     """One run. Its output is its record, or a probe's extra if the record is stored."""
     input:
-        data=lambda w: ancient(session.data(w.run)),
+        data=lambda wildcards: ancient(session.data(wildcards.run)),
         # Under `hours`, the output only says how the job ended, and holds for one call.
-        manifest=lambda w: session.manifest_if_attempt(w.run),
+        manifest=lambda wildcards: session.manifest_if_attempt(wildcards.run),
     output:
         update(RESULTS / "{run}.json"),  # `update`: keep it, if another call was quicker
     log:
@@ -22,21 +22,20 @@ rule train:
     wildcard_constraints:
         run=session.not_stored,  # A stored record is a source file, which no flag can touch.
     priority: lambda wildcards: session.priority(wildcards.run)
-    threads: lambda w: session.every_core() if session.job(w.run).is_timed else 1
+    threads: lambda wildcards: session.every_core() if session.job(wildcards.run).is_timed else 1
     resources:
-        mem_mb=lambda w: session.memory_mb(w.run),
-        runtime=lambda w: round(10 + 3 * session.job(w.run).seconds / 60),
+        mem_mb=lambda wildcards: session.memory_mb(wildcards.run),
+        runtime=lambda wildcards: round(10 + 3 * session.job(wildcards.run).seconds / 60),
         gpu=lambda _: session.gpus(),
-        slurm_extra=lambda w: "--exclusive" if session.job(w.run).is_timed else "",
+        slurm_extra=lambda wildcards: "--exclusive" if session.job(wildcards.run).is_timed else "",
     run:
-        if not session.train(wildcards.run, log.messages):
-            raise WorkflowError(f"{session.job(wildcards.run)} did not finish.")
+        session.train(wildcards.run, log.messages)
 
 
 checkpoint winners:
     """A sweep is complete, so the grids that are `tuned_by` it can be planned."""
     input:
-        records=lambda w: session.records(w.sweep),
+        records=lambda wildcards: session.records(wildcards.sweep),
         manifest=lambda _: session.manifest(),
     output:
         touch(WORK / "winners/{sweep}"),

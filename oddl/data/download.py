@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from oddl.base.errors import UserError
 from oddl.base.files import atomic_file
@@ -71,7 +72,7 @@ def _download_within_limits(url: str, path: str, source: object) -> None:
     started = time.monotonic()
 
     class Bar(tqdm):
-        def update(self, n: float | None = 1) -> None:
+        def update(self, n: Any = 1) -> None:
             size = Path(path).stat().st_size
             if time.monotonic() - started > _TIMEOUT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND:
                 raise OSError("too slow")

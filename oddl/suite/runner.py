@@ -3,6 +3,7 @@
 The processes are forked from a server that has imported PyTorch, which takes seconds.
 """
 
+import contextlib
 import math
 import multiprocessing
 import signal
@@ -11,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
 from oddl.base.errors import warn
 from oddl.report.text import duration
@@ -40,36 +42,44 @@ class Runner:
             return "stopped"
         context = multiprocessing.get_context("forkserver")
         # A child imports the main script again, which for `snakemake` would take a second.
-        context.set_forkserver_preload(["oddl.suite.worker", *{"snakemake.cli"} & {*sys.modules}])
+        main = ["snakemake.cli"] if "snakemake.cli" in sys.modules else []
+        context.set_forkserver_preload(["oddl.suite.worker", *main])
         pipe, far_end = context.Pipe(duplex=False)
         process = context.Process(target=_work, args=(far_end, job, self.device, self.jobs_per_gpu))
-        with _processes, far_end:
-            process.start()
-        kind, message, asked_to_stop = "progress", "", False
-        while kind == "progress":
-            if time.time() >= self.deadline and not asked_to_stop:
-                process.terminate()  # it saves a checkpoint first
-                asked_to_stop = True
-            if time.time() >= self.deadline + SECONDS_TO_CHECKPOINT:
-                process.kill()
-            try:
-                if pipe.poll(0.5):
-                    kind, message = pipe.recv()
-                    if kind == "progress":
-                        say(message)
-            except EOFError:
-                kind = "ended"
+        kind = message = ""
+        with contextlib.suppress(EOFError, ConnectionError):  # it, or the server, was killed
+            with _processes, far_end:
+                process.start()
+            kind, message = self._follow(process, pipe, say)
         with _processes, pipe:
-            process.join()
-        if kind == "ended" and time.time() >= self.deadline:
-            kind, message = "stopped", f"{job}: stopped. The same command goes on."
-        elif kind == "ended":
-            kind, message = "failed", f"{job} failed: {_cause(process.exitcode)}"
-        elif kind == "done":
+            if process.pid:
+                process.join()
+        if kind == "done":
             self.ends[job.name] = time.time()
             message += f" {self.progress()}"
+        elif not kind and time.time() >= self.deadline:
+            kind, message = "stopped", f"{job}: stopped. The same command goes on."
+        elif not kind:
+            kind, message = "failed", f"{job} failed: {_cause(process.exitcode)}"
         say(message)
         return kind
+
+    def _follow(
+        self, process: BaseProcess, pipe: Connection, say: Callable[[str], None]
+    ) -> tuple[str, str]:
+        """The worker's last message."""
+        kill_at = math.inf
+        while True:
+            if time.time() >= self.deadline and kill_at == math.inf:
+                process.terminate()  # it saves a checkpoint first
+                kill_at = time.time() + SECONDS_TO_CHECKPOINT
+            if time.time() >= kill_at:
+                process.kill()
+            if pipe.poll(0.5):
+                kind, message = pipe.recv()
+                if kind != "progress":
+                    return kind, message
+                say(message)
 
     def progress(self, with_time: bool = True) -> str:
         """The estimates of the runs left, at the pace of those that are done."""

@@ -11,6 +11,7 @@ import json
 import os
 import re
 import sys
+import threading
 import time
 import traceback
 import uuid
@@ -19,17 +20,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import ResourceSettings
+
 from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error, warn
 from oddl.base.files import write_atomically
 from oddl.report import stamps
+from oddl.report.__main__ import main as build_outputs
 from oddl.suite.config import load_config
 from oddl.suite.configfiles import read_yaml
 from oddl.suite.jobs import Job
 from oddl.suite.runner import Runner
 
 if TYPE_CHECKING:
-    from snakemake.settings.types import ResourceSettings
-
     from oddl.suite.plan import NeededRun, Plan
 
 SECONDS_TO_BUILD = 90  # of a time budget, kept for the tables and figures
@@ -41,7 +44,7 @@ class Session:
     """Planning writes only in .snakemake/, so `-n` and `--dag` are safe."""
 
     def __init__(
-        self, config: Mapping[str, Any], files: Iterable[str], limits: "ResourceSettings"
+        self, config: Mapping[str, Any], files: Iterable[str], limits: ResourceSettings
     ) -> None:
         with exit_on_user_error():
             for file in files:
@@ -51,8 +54,9 @@ class Session:
         self.limits = limits
         seconds = (self.config.hours or 0) * 3600
         deadline = time.time() + seconds - min(SECONDS_TO_BUILD, seconds / 4) if seconds else None
-        handed_on = json.loads(os.environ.get(HANDED_ON, "null"))
-        self.device, self.deadline = handed_on or (self.config.device, deadline)
+        self.device, self.deadline = self.config.device, deadline
+        if HANDED_ON in os.environ:
+            self.device, self.deadline = json.loads(os.environ[HANDED_ON])
         folders = (self.config.results / name for name in ("runs", "extras"))
         self.stored = {path for folder in folders for path in folder.rglob("*.json")}
         self.wanted: set[str] = set()  # experiments
@@ -61,7 +65,8 @@ class Session:
         self.sources: dict[str, Path] = {}  # of each data set: its files, or its download
         self.absent_data: dict[str, str] = {}  # how to get each
         self.awaited: dict[Path, float | None] = {}  # checkpoints' outputs, and their last times
-        self.has_started = False
+        self.announced: set[str] | None = None  # the runs told of, once the call has started
+        self._building = threading.Lock()  # Matplotlib's settings are global
         self._manifest = Path(".snakemake", "oddl", f"manifest-{uuid.uuid4().hex[:8]}.json")
 
     @property
@@ -78,9 +83,8 @@ class Session:
         """What an experiment shows: stored files, those to be made, and checkpoints to wait for."""
         with self._planning():
             self._want(self.config.behind({name.replace("-", "_")}))
-            return list(
-                dict.fromkeys(self._files_of([name, *self.outline.experiments[name].reads]))
-            )
+            shown = [name, *self.outline.experiments[name].reads]
+            return list(dict.fromkeys(self._files_of(shown)))
 
     def tables_and_figures(self) -> list[Path]:
         """All but those of `tune`, whose runs would be trained if they were listed."""
@@ -98,12 +102,13 @@ class Session:
         """The resolved experiments of this call, and so newer than any output."""
         with self._planning():
             if not self._manifest.exists():
+                atexit.register(self._manifest.unlink, missing_ok=True)
                 write_atomically(self._manifest, self._plan.manifest.model_dump_json())
         return self._manifest
 
     def data(self, run: str) -> Path:
-        dataset = self.job(run).settings["dataset"]
-        return self.sources[dataset]
+        job = self.job(run)
+        return self.sources[job.settings["dataset"]]
 
     def manifest_if_attempt(self, run: str) -> list[Path]:
         return [self.manifest()] if run.startswith("work/") else []
@@ -138,9 +143,7 @@ class Session:
     def every_core(self) -> int:
         return 1 if self._on_cluster else self.limits.cores or 1
 
-    def train(self, run: str, log: str) -> bool:
-        """Whether the job succeeded. Reaching the deadline is no failure."""
-
+    def train(self, run: str, log: str) -> None:
         def say(message: str) -> None:
             warn(message)
             with Path(log).open("a", encoding="utf-8") as file:
@@ -149,10 +152,20 @@ class Session:
         os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         output = self.config.results / f"{run}.json"
         ending = self._runner.train(self.job(run), say)
-        if not run.startswith("work/"):
-            return output.exists()  # even after a signal, or Snakemake would delete it
-        write_atomically(output, json.dumps(ending))
-        return ending == "done" or (ending == "stopped" and time.time() >= self._runner.deadline)
+        if run.startswith("work/"):
+            write_atomically(output, json.dumps(ending))
+            is_late = ending == "stopped" and time.time() >= self._runner.deadline
+            has_succeeded = ending == "done" or is_late
+        else:  # even after a signal, as Snakemake may delete the output of a failed job
+            has_succeeded = output.exists()
+        if not has_succeeded:
+            raise WorkflowError(f"{self.job(run)} did not finish.")
+
+    def build(self, manifest: str, name: str) -> None:
+        """In this process, as importing Matplotlib takes longer than drawing a figure."""
+        with self._building:
+            if build_outputs([manifest, name]) != 0:
+                raise WorkflowError(f"{name} was not built.")
 
     def download(self, dataset: str, output: str) -> None:
         """The output says why it failed, if it did."""
@@ -169,11 +182,11 @@ class Session:
         from oddl.suite import preflight
 
         with self._planning():
-            self.has_started = True
             os.environ[HANDED_ON] = json.dumps([self._plan.device, self.deadline])
             preflight.fetch_weights(self.chosen.values())
             self._plan.remember_versions()
             self._announce()
+            self.announced = set(self.chosen)
 
     # Planning
 
@@ -204,7 +217,7 @@ class Session:
     def _want(self, experiments: set[str]) -> None:
         from oddl.suite import budget, preflight
 
-        ended = [path for path, seen in self.awaited.items() if _time_of(path) != seen]
+        ended = [path for path, seen in self.awaited.items() if _time_of(path) not in (seen, None)]
         if not ended and experiments <= self.wanted:
             return
         self.wanted |= experiments
@@ -220,7 +233,7 @@ class Session:
         self._choose(needs)
         if self._manifest.exists():
             write_atomically(self._manifest, self._plan.manifest.model_dump_json())
-        if ended and self.has_started:
+        if ended and self.announced is not None:
             self.start()
 
     def _choose(self, needs: list["NeededRun"]) -> None:
@@ -233,7 +246,8 @@ class Session:
                 # A job that the deadline may stop, or that replaces a corrupt file, cannot promise
                 # a new one. Its output only says how it ended.
                 new = [] if self.deadline else [f for f in job.files if f not in self.stored]
-                self.outputs[job.name] = (*new, self.config.work / "attempts" / need.run.path)[0]
+                attempt = self.config.work / "attempts" / need.run.path
+                self.outputs[job.name] = new[0] if new else attempt
         for dataset in {need.run.stream.dataset for need in needs} - self.sources.keys():
             download = self.config.work / "downloads" / dataset
             self.sources[dataset] = location(dataset) or self._await(download)
@@ -246,7 +260,8 @@ class Session:
                     if slot.run in self.outputs and dataset not in self.absent_data:
                         yield self.outputs[slot.run]
                     else:
-                        yield from sorted(self.stored & {slot.record, *slot.extras.values()})
+                        stored = self.stored & {slot.record, *slot.extras.values()}
+                        yield from sorted(path for path in stored if os.access(path, os.R_OK))
                 if self.sources.get(dataset) in self.awaited:
                     yield self.sources[dataset]
             for sweep in self.config.tuners(name) if name in self.wanted else []:
@@ -273,22 +288,22 @@ class Session:
 
         cards = 1 if ":" in self._plan.device else max(torch.cuda.device_count(), 1)
         granted = self.limits.resources.get("gpu")
-        places = [self.limits.cores, cards * self.config.jobs_per_gpu, granted and granted.value]
+        granted = getattr(granted, "value", granted)
+        places = [self.limits.cores, cards * self.config.jobs_per_gpu, granted]
         return min(filter(None, places))
 
     def _announce(self) -> None:
         from oddl.suite import preflight
 
-        if self.wanted:
-            jobs = [job for job in self._runner.jobs.values() if job.name not in self._runner.ends]
-            jobs = [job for job in jobs if job.settings["dataset"] not in self.absent_data]
+        new = self.chosen.keys() - (self.announced or set())
+        if new or (self.wanted and self.announced is None):
+            jobs = [self._runner.jobs[name] for name in new]
             preflight.announce(self._plan, jobs, self._at_once, self.deadline)
-            if self.absent_data and self.has_started:
+            if self.absent_data:
                 warn(f"Left out, as the data is absent: {', '.join(self.absent_data)}.")
 
     def _close(self) -> None:
-        self._manifest.unlink(missing_ok=True)
-        if not self.has_started:
+        if self.announced is None:
             self._announce()
         for problem in dict.fromkeys(self._plan.store.problems):
             warn(f"Not counted as a result: {problem}")

@@ -23,7 +23,7 @@ CIFAR = {"methods": "finetune", "benchmarks": "split-cifar10"}
 
 @pytest.fixture(autouse=True)
 def no_trace(monkeypatch):
-    monkeypatch.setattr("atexit.register", lambda _: None)
+    monkeypatch.setattr("atexit.register", lambda *_, **__: None)
     yield
     os.environ.pop(HANDED_ON, None)
 

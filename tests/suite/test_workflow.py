@@ -223,7 +223,9 @@ def test_a_time_budget_stops_cleanly_and_builds_everything(tmp_path):
     write_config(tmp_path, GRID | {"methods": ["er"], "settings": endless, "seeds": [0]})
     oddl(*COMMAND, "--config", "hours=0.003", cwd=tmp_path)
     assert not stored(tmp_path)
-    assert re.search(r"reservoir *\| *not run", (tmp_path / "results/tables/mine.md").read_text())
+    (attempt,) = tmp_path.glob("results/work/attempts/*/*/*.json")
+    assert json.loads(attempt.read_text()) == "stopped"
+    assert "| reservoir | cope | not run |" in (tmp_path / "results/tables/mine.md").read_text()
     assert "0 of\n1 planned runs are stored" in (tmp_path / "results/report.html").read_text()
 
 
@@ -237,9 +239,8 @@ def test_exported_runs_train_without_snakemake_and_count_as_the_workflows_own(
     )
     config = "--configfile", "config.yaml", "--config", "table_seeds=0-2"
     assert "2 runs" in oddl("export", rented / "runs.json", *config, cwd=clone)
-    output = oddl(
-        "train", "runs.json", "--jobs", 2, "--minutes", 9, cwd=rented, PYTHONPATH=str(rented)
-    )
+    path = os.pathsep.join([str(rented), str(CHECKOUT)])
+    output = oddl("train", "runs.json", "--jobs", 2, "--minutes", 9, cwd=rented, PYTHONPATH=path)
     assert "2 of 2 runs done" in output
     shutil.copytree(rented / "results/runs", clone / "results/runs", dirs_exist_ok=True)
     assert "Missing runs: 0," in oddl("status", *config, cwd=clone)
