@@ -111,15 +111,15 @@ def test_workflow_commands_plan(page, folder):
     from snakemake.cli import get_argument_parser
 
     for words in commands(page, "snakemake"):
-        given = get_argument_parser().parse_args(words)
-        values = read_config(map(folder.joinpath, given.configfile or []), given.config or [])
+        parsed = get_argument_parser().parse_args(words)
+        values = read_config(map(folder.joinpath, parsed.configfile or []), parsed.config or [])
         config = load_config(values)
         targets = {*RESERVED_TARGETS, *(name.replace("-", "_") for name in config.built)}
-        assert set(given.targets) <= targets
-        wanted = config.behind(set(given.targets))
+        assert set(parsed.targets) <= targets
+        wanted = config.behind(set(parsed.targets))
         some = [name for name in config.built if name in wanted][-1 if "only" in values else 0]
         assert Plan(load_config(values | {"only": some})).missing([some])
         for profile in filter(
-            None, [given.profile] if isinstance(given.profile, str) else given.profile or []
+            None, [parsed.profile] if isinstance(parsed.profile, str) else parsed.profile or []
         ):
             assert yaml.safe_load((CHECKOUT / profile / "profile.yaml").read_text())

@@ -51,6 +51,4 @@ def arrivals(canvas: Canvas) -> None:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    canvas.explain(
-        "The darker, the larger a class's share of that stretch, on a square-root scale."
-    )
+    canvas.explain("The darker, the larger a class's share of the samples, on a square-root scale.")
