@@ -14,6 +14,7 @@ import torch
 from helpers import CHECKOUT
 
 import oddl
+from oddl.base.archive import load
 from oddl.methods.registry import METHODS
 from oddl.probes import PROBES
 from oddl.results.agreement import compare
@@ -96,9 +97,9 @@ def test_every_methods_stored_model_predicts_as_it_did_and_learns_on(method, tmp
     x, y = test.x[::50], test.y[::50]
     assert model.predict(x).tolist() == json.loads((tmp_path / "predictions").read_text())
     if not oddl.read_record(tmp_path / "json").uses_boundaries:
-        before = model.scores(x)
         model.observe(x, y)
-        assert not torch.equal(model.scores(x), before)
+        model.save(tmp_path / "later")  # which refuses one that has diverged
+        assert load(tmp_path / "later", "model")["state"]["samples_seen"] == ("plain", 120)
 
 
 def test_every_committed_run_opens_and_keeps_its_name():

@@ -72,6 +72,9 @@ def _download_within_limits(url: str, path: str, source: object) -> None:
     started = time.monotonic()
 
     class Bar(tqdm):
+        def __bool__(self) -> bool:  # or pooch ignores it where the size is unknown
+            return True
+
         def update(self, n: Any = 1) -> None:
             size = Path(path).stat().st_size
             if time.monotonic() - started > _TIMEOUT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND:
@@ -80,5 +83,5 @@ def _download_within_limits(url: str, path: str, source: object) -> None:
                 raise OSError("far longer than the file")
             super().update(n)
 
-    with Bar(total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+    with Bar(unit="B", unit_scale=True, leave=False, disable=None) as bar:
         pooch.HTTPDownloader(progressbar=bar, timeout=_TIMEOUT_SECONDS)(url, path, source)
