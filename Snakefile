@@ -2,8 +2,8 @@
 #
 #     data → one job per run, which writes its record → tables and figures → the report
 #
-# `snakemake --lint` asks each rule for a conda environment and a log. All rules run in the one
-# environment that holds oddl, and all but `train` have one message at most to log.
+# `snakemake --lint` asks for a log in every rule. Only `train` has one: the others have at most one
+# message, which belongs on the terminal.
 
 from snakemake.utils import min_version
 
