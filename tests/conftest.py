@@ -14,7 +14,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a dear fixture go to one worker."""
+    """Tests that share a costly fixture go to one worker."""
     for item in items:
         subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
         if subject:

@@ -102,8 +102,8 @@ class Record(Stored):
     worst_case_accuracy: float | None = None
     class_accuracies: list[float] | None = None
     confusion: list[tuple[int, int, int]] | None = None  # true class, predicted class, images
-    class_arrivals: list[list[int]] | None = None  # per class, its samples in equal stretches
-    thinned: list[str] | None = None  # traces that hold the means of stretches
+    class_arrivals: list[list[int]] | None = None  # per class, its samples in equal intervals
+    thinned: list[str] | None = None  # traces that hold the means of intervals
     own_files: dict[str, str] = {}  # digests of the modules and weights that a user's code loaded
 
     @model_validator(mode="after")

@@ -67,7 +67,7 @@ def gaussian(
 ) -> Schedule:
     """Shanahan et al. 2021. Each class's chance of being in an episode rises and falls.
 
-    Images recur. Its tasks are equal stretches that only the scoring knows of.
+    Images recur. Its tasks are equal intervals that only the scoring knows of.
     """
     members = list(by_class.values())
     peaks = (torch.arange(len(members), dtype=torch.float64) + 0.5) / len(members)

@@ -14,9 +14,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from oddl.base.code import code_digest, is_own
+from oddl.base.code import code_digest, file_digest, is_own
 from oddl.base.errors import UserError, warn
 from oddl.base.files import user_path, write_atomically
+from oddl.base.settings import is_pretrained
 from oddl.data import DATASETS, is_present
 from oddl.methods.registry import find_method
 from oddl.results.records import DataProfile, Record
@@ -71,7 +72,7 @@ class Versions:
             ):
                 rivals[_request(record)].append(record)
         if unclear := [group[0] for group in rivals.values() if len(group) > 1]:
-            files = sorted({file for record in unclear for file in _own_code(record)})
+            files = sorted({file for r in unclear for file in (*_own_code(r), *r.own_files)})
             warn(
                 f"Runs of several versions of {', '.join(files)} are stored. They are left out "
                 "until the workflow has seen which is the latest."
@@ -83,11 +84,13 @@ class Versions:
         self.folders, before = [Path.cwd()], self.seen.model_dump_json(indent=1)
         imported = {file for run in planned for file in _own_code(run)}
         datasets = {run.stream.dataset for run in planned}
+        encoders = {run.stream.encoder for run in planned if is_pretrained(run.settings)}
         for run in planned:
             self._note_name(run, run.name)
         for record in self.records:
             key, code = _data_key(record.settings), _own_code(record)
-            if code and imported.issuperset(code) and record.settings["dataset"] in datasets:
+            is_planned = imported.issuperset(code) and record.settings["dataset"] in datasets
+            if is_planned and (code or record.settings.get("encoder") in encoders):
                 with contextlib.suppress(UserError):  # settings that are no longer taken
                     data = self._data_here(record.settings) or self.seen.data.get(key, record.data)
                     self._note_name(record, run_behind(record, data).name)
@@ -108,6 +111,9 @@ class Versions:
     def _has_its_code(self, record: Record) -> bool:
         if not is_current(record.model_copy(update={"method": self._located(record.method)})):
             return False
+        files = record.own_files.items()
+        if any(self._file_digest(file) not in (None, digest) for file, digest in files):
+            return False
         if not (names := self.seen.names.get(_request(record))):
             return True
         return names.get(self._code_digests(record) or [*names][-1]) == record.name
@@ -119,7 +125,12 @@ class Versions:
             is_there = user_path(located.rpartition(":")[0]).exists()
             self._digests[typed] = (code_digest(located) or "broken") if is_there else None
         digests = [self._digests[typed] for typed in _own_code(run)]
+        digests += map(self._file_digest, run.own_files)
         return None if None in digests else " ".join(map(str, digests))
+
+    def _file_digest(self, file: str) -> str | None:
+        path = self._found(file)
+        return (file_digest(path) or "broken") if path.exists() else None
 
     def _located(self, typed: str) -> str:
         if not is_own(typed):
@@ -149,7 +160,7 @@ def is_current(record: Record) -> bool:
         digest = code_digest(record.method)
         return digest is None or record.revision.endswith(digest)
     try:
-        if _own_code(record):
+        if _own_code(record) or is_pretrained(record.settings):
             return find_method(record.method).revision == record.revision
         return run_behind(record, record.data).name == record.name
     except UserError:

@@ -24,14 +24,8 @@ def predictions(predictor: Learner[Any], x: Tensor) -> Tensor:
     return labels
 
 
-def correct(predictor: Learner[Any], samples: Samples) -> int:
-    """Each image is classified on its own, without task information."""
-    predicted, truth = answers(predictor, samples)
-    return int((predicted == truth).sum())
-
-
 def answers(predictor: Learner[Any], samples: Samples) -> tuple[Tensor, Tensor]:
-    """The predicted and the true labels."""
+    """The predicted and the true labels. Each image is classified alone."""
     predicted = [predictions(predictor, x).to(y) for x, y in samples.chunks(CHUNK)]
     truth = samples.labels[samples.rows]
     return torch.cat([truth[:0], *predicted]), truth

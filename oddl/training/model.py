@@ -58,7 +58,7 @@ class Model:
         **settings: Any,
     ) -> None:
         shape = tuple(np.atleast_1d(shape).astype(int).tolist())
-        shape += (1, 1) * (len(shape) == 1)
+        shape += (1, 1) if len(shape) == 1 else ()
         if len(shape) != 3 or min(shape) < 1 or classes < 2:
             raise UserError(
                 "A model needs shape=(channels, height, width) and two classes or more."
@@ -66,8 +66,10 @@ class Model:
         self._method, self._shape = find_method(method), shape
         self._device, learner = choose_device(device), self._method.learner
         own = list(learner.settings_type.model_fields)
-        given = with_known_keys(settings, [*own, "preset", *INPUT_KEYS])
-        inputs = {key: given.pop(key) for key in INPUT_KEYS if key in given and key not in own}
+        requested = with_known_keys(settings, [*own, "preset", *INPUT_KEYS])
+        inputs = {
+            key: requested.pop(key) for key in INPUT_KEYS if key in requested and key not in own
+        }
         source = StreamSettings.parse({"protocol": "cope", "dataset": "", "tasks": 1} | inputs)
         self._side, self._encoder = source.image_size, None
         self._waiting: list[tuple[Tensor, Tensor]] = []  # batches, until the encoder is fitted
@@ -83,7 +85,7 @@ class Model:
             family = family_of(shape, classes)
             values = {"network": default_network(family)}
             kind = UNORDERED if shape[1:] == (1, 1) else family
-            values |= method_settings(self._method, kind, "cope", given, is_own_data=True)
+            values |= method_settings(self._method, kind, "cope", requested, is_own_data=True)
             parsed = learner.settings_type.parse(values)
             refuse_ignored(self._method, parsed)
             self._code = code_of(self._method, parsed, source.encoder, self._shape, int(classes))
@@ -154,9 +156,9 @@ class Model:
         """
         content = archive.load(user_path(path), "model")
         stored = {"method": content["method"]} | content["settings"]
-        for key, given in (("method", method), ("network", network), ("encoder", encoder)):
-            if given is not None:
-                stored[key] = given
+        for key, typed in (("method", method), ("network", network), ("encoder", encoder)):
+            if typed is not None:
+                stored[key] = typed
             elif is_own(str(stored.get(key))):
                 raise UserError(
                     f"{path} needs code of its own. If you trust it, pass {key}={stored[key]!r}."
@@ -246,9 +248,9 @@ class Model:
         return scaled
 
     def _labels(self, y: Any) -> Tensor:
-        given, setup = _as_tensor(y, "Labels").flatten().cpu().double(), self._learner.setup
-        labels = given.long()
-        if bool(((labels != given) | (labels < 0) | (labels >= setup.classes)).any()):
+        values, setup = _as_tensor(y, "Labels").flatten().cpu().double(), self._learner.setup
+        labels = values.long()
+        if bool(((labels != values) | (labels < 0) | (labels >= setup.classes)).any()):
             raise UserError(f"Labels must be whole numbers from 0 to {setup.classes - 1}.")
         return labels.to(setup.device)
 

@@ -14,7 +14,7 @@ from oddl.base.errors import UserError
 from oddl.base.imports import own_function
 from oddl.base.names import match_name
 from oddl.base.settings import BaseSettings, Execution, Settings, StreamSettings, with_known_keys
-from oddl.data import DATASETS, dataset_fingerprint, is_own_folder, load_dataset
+from oddl.data import BUILT_IN, DATASETS, dataset_fingerprint, is_own_folder, load_dataset
 from oddl.learning.average import AVERAGE_REVISION
 from oddl.learning.encoders import encoder_key
 from oddl.methods.registry import Method, find_method
@@ -22,14 +22,6 @@ from oddl.results.records import DataProfile, Record
 from oddl.streams import check_stream, schedules
 from oddl.streams.protocols import STREAM_REVISION, Benchmark, family_of, find_benchmark
 from oddl.training.own_files import naming_digests, own_files
-
-BUILT_IN = {  # data set: (family, classes)
-    "mnist": ("mnist", 10),
-    "mnist-5k": ("mnist", 10),
-    "cifar10": ("cifar10", 10),
-    "cifar100": ("cifar100", 100),
-    "miniimagenet": ("miniimagenet", 100),
-}
 
 # Every method accepts these; a costly one uses them to shrink its budgets for short streams.
 SCALE_PRESETS = ("quick", "tiny")
@@ -107,18 +99,18 @@ def define_run(
     if seed < 0:
         raise UserError(f"A seed cannot be negative: {seed}.")
     found, place = find_method(method), find_benchmark(benchmark)
-    given = with_known_keys(settings or {}, setting_names(found))
+    requested = with_known_keys(settings or {}, setting_names(found))
     own = found.learner.settings_type
     stream_keys = StreamSettings.model_fields.keys() - own.model_fields.keys()
-    source = _inputs(found, place, given)
-    given["dataset"] = source.dataset
+    source = _inputs(found, place, requested)
+    requested["dataset"] = source.dataset
     data = data or profile_data(source.dataset, size_on_loading(source.model_dump()))
-    protocol = given["protocol"] = place.protocol(data.family, given.get("protocol"))
+    protocol = requested["protocol"] = place.protocol(data.family, requested.get("protocol"))
     values = place.defaults(data.family, protocol, data.classes)
     kind = place.kind_of_data(data.family)
     if source.encoder or is_features(data):
         values["network"], kind = "mlp", UNORDERED
-    values |= method_settings(found, kind, protocol, given, place.is_own)
+    values |= method_settings(found, kind, protocol, requested, place.is_own)
     run = Run(
         found,
         place,
@@ -141,10 +133,12 @@ def source_of(
     return source.dataset, size_on_loading(source.model_dump())
 
 
-def _inputs(method: Method, benchmark: Benchmark, given: Mapping[str, Any]) -> StreamSettings:
+def _inputs(method: Method, benchmark: Benchmark, requested: Mapping[str, Any]) -> StreamSettings:
     """The settings that say what is loaded, which the defaults of all others depend on."""
     keys = INPUT_SETTINGS - method.learner.settings_type.model_fields.keys()
-    values = {"dataset": benchmark.dataset} | {key: given[key] for key in keys & given.keys()}
+    values = {"dataset": benchmark.dataset} | {
+        key: requested[key] for key in keys & requested.keys()
+    }
     if not benchmark.is_own:
         values["dataset"] = match_name(str(values["dataset"]), DATASETS, "dataset")
     elif values["dataset"] in DATASETS:  # its stream would differ from that of the same files
@@ -165,7 +159,7 @@ def is_features(data: DataProfile) -> bool:
 
 def refuse_ignored(method: Method, settings: Settings) -> None:
     """A setting that changes nothing would still give a row of its own in a table."""
-    ignored = [*method.learner.ignores, *["mlp_width"] * (settings.network != "mlp")]
+    ignored = [*method.learner.ignores, *([] if settings.network == "mlp" else ["mlp_width"])]
     for key in ignored:
         value = settings.common(key)
         if is_own(value) if key == "network" else value != Settings.model_fields[key].default:
@@ -206,16 +200,20 @@ def run_behind(record: Record, data: DataProfile | None = None) -> Run:
 
 
 def method_settings(
-    method: Method, data: str, protocol: str, given: Mapping[str, Any], is_own_data: bool = False
+    method: Method,
+    data: str,
+    protocol: str,
+    requested: Mapping[str, Any],
+    is_own_data: bool = False,
 ) -> dict[str, Any]:
     values = dict(method.learner.defaults(data, protocol))
     presets: dict[str, dict[str, Any]] = {name: {} for name in SCALE_PRESETS}
     presets |= method.learner.presets(data)
     if is_own_data:
         values |= presets.get("own-data", {})
-    for name in filter(None, str(given.get("preset", "")).split(",")):
+    for name in filter(None, str(requested.get("preset", "")).split(",")):
         values |= presets[match_name(name, presets, f"preset of {method.label}")]
-    values |= {key: value for key, value in given.items() if key != "preset"}
+    values |= {key: value for key, value in requested.items() if key != "preset"}
     return with_known_keys(values, setting_names(method))
 
 
@@ -233,7 +231,7 @@ def setting_names(method: Method) -> list[str]:
 def profile_data(source: str, image_size: int | None = None) -> DataProfile:
     marks: dict[str, Any] = {}
     if source in BUILT_IN:
-        family, classes = BUILT_IN[source]
+        family, classes = BUILT_IN[source].facts.family, BUILT_IN[source].facts.classes
         fingerprint = dataset_fingerprint(source) or load_dataset(source).fingerprint
     else:
         data = load_dataset(source, image_size)

@@ -126,7 +126,7 @@ def _class_scores(tally: Tally, classes: int) -> dict[str, Any]:
     images, correct = [0] * classes, [0] * classes
     for truth, predicted, count in tally.confusion:
         images[truth] += count
-        correct[truth] += count * (truth == predicted)
+        correct[truth] += count if truth == predicted else 0
     largest = sorted(tally.confusion, key=lambda entry: -entry[2])[:CONFUSION_ENTRIES]
     shares = (100 * hits / max(total, 1) for hits, total in zip(correct, images, strict=True))
     return {"class_accuracies": [round(share, 2) for share in shares], "confusion": sorted(largest)}
@@ -134,8 +134,8 @@ def _class_scores(tally: Tally, classes: int) -> dict[str, Any]:
 
 def _class_arrivals(stream: Stream) -> list[list[int]]:
     labels = stream.train.labels[stream.train.rows].cpu()
-    stretches = labels.tensor_split(min(50, max(20, ARRIVAL_ENTRIES // stream.classes)))
-    return torch.stack([part.bincount(minlength=stream.classes) for part in stretches]).T.tolist()
+    intervals = labels.tensor_split(min(50, max(20, ARRIVAL_ENTRIES // stream.classes)))
+    return torch.stack([part.bincount(minlength=stream.classes) for part in intervals]).T.tolist()
 
 
 def bytes_stored(learner: Learner[Any]) -> int:
@@ -151,9 +151,9 @@ def bytes_stored(learner: Learner[Any]) -> int:
 
 
 def thin(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """The mean of each stretch, at its last position, so that a trace keeps its mean."""
+    """The mean of each interval, at its last position, so that a trace keeps its mean."""
     finite = [(at, value) for at, value in points if math.isfinite(value)]
     count = min(len(finite), TRACE_POINTS)
     bounds = (len(finite) * index // max(count, 1) for index in range(count + 1))
-    stretches = (finite[start:end] for start, end in itertools.pairwise(bounds))
-    return [(part[-1][0], float(f"{fmean(v for _, v in part):.5g}")) for part in stretches]
+    intervals = (finite[start:end] for start, end in itertools.pairwise(bounds))
+    return [(part[-1][0], float(f"{fmean(v for _, v in part):.5g}")) for part in intervals]

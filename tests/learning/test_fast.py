@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from oddl.learning import learner
-from oddl.learning.fast.gradients import gradient_cosines
+from oddl.learning.fast.gradients import References
 from oddl.learning.kernels import compiled, convolution
 from oddl.learning.kernels.convolution import Convolution
 from oddl.learning.learner import Setup, count_parameters
@@ -149,8 +149,8 @@ def test_gradient_cosines_from_factors():
         return F.normalize(torch.cat([part.flatten() for part in parts]), dim=0)
 
     expected = torch.stack([*map(gradient, rows)]) @ torch.stack([*map(gradient, columns)]).T
-    assert_close(gradient_cosines(net, rows, columns), expected)
-    assert_close(gradient_cosines(nn.Sequential(net), rows, columns), expected)  # the slow path
+    assert_close(References(net, columns).cosines(rows), expected)
+    assert_close(References(nn.Sequential(net), columns).cosines(rows), expected)  # slow path
 
 
 @pytest.mark.parametrize("network", ["mlp", "slim-resnet"])
@@ -207,8 +207,6 @@ def test_a_step_never_reads_a_value_back_from_the_device(method, monkeypatch):
 
 
 def test_the_gate_of_gss_stops_at_the_first_gradient_that_agrees():
-    from oddl.learning.fast.gradients import References
-
     torch.manual_seed(0)
     net, x = Classifier("slim-resnet", (3, 8, 8), 2), torch.rand(4, 3, 8, 8)
     zeros, ones = ((x, torch.full((4,), label)) for label in (0, 1))

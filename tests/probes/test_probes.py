@@ -8,7 +8,7 @@ from oddl.base.errors import UserError
 from oddl.probes import PROBES
 from oddl.probes.images import encode_within_limit
 from oddl.probes.sources import MemoryHistory
-from oddl.report import probes as layouts
+from oddl.results import extras as layouts
 from oddl.training import contract
 from oddl.training.checkpoints import Interrupted
 from oddl.training.loop import Watcher, train
@@ -58,7 +58,8 @@ def test_probes_leave_the_run_alone_and_fill_the_reports_layouts(run_of, method)
         layouts.PROBES[name].model_validate(probe.result())
         for name, probe in zip(names, probes, strict=True)
     )
-    assert risk.samples == bound.samples == [21, 42, 63]
+    batch_ends = [21, 42, 63] if found.record.uses_boundaries else [30, 50, 63]
+    assert risk.samples == bound.samples == batch_ends
     assert risk.seen == bound.risk
     assert (bound.selection_bound is not None) == (found.record.components is not None)
     for point, measured in enumerate(bound.risk):
@@ -69,7 +70,7 @@ def test_probes_leave_the_run_alone_and_fill_the_reports_layouts(run_of, method)
 
 def test_a_resumed_run_gives_the_same_record_and_results(run_of, tmp_path):
     def stop(done, total):
-        if done == 52:
+        if done == 50:
             signal.raise_signal(signal.SIGTERM)
 
     run, loop = run_of("oddl-s"), {"checkpoint": tmp_path / "checkpoint", "progress": stop}
@@ -97,11 +98,11 @@ def test_history_holds_each_memory_as_it_was_before_the_handover(run_of):
             self.history.update(learner)
 
     # Everything is novel, so the memory of 14 is handed over at 16, 30 and 44 samples.
-    run = run_of("cn-dpm", log_alpha=1e6, batch_size=4, samples_per_task=18)
+    run = run_of("cn-dpm", log_alpha=1e6, batch_size=4, samples_per_task=20)
     record = train(run, watchers=[Historian()])
-    assert [at for at, _ in record.traces["components"]] == [0, 16, 30, 44]
+    assert [at for at, _ in record.traces["components"]] == [0, 16, 32, 48]
     held = [positions.tolist() for positions in Historian.history.memories()]
-    assert held == [list(range(*ends)) for ends in ((0, 12), (16, 26), (30, 40), (44, 54))]
+    assert held == [list(range(*ends)) for ends in ((0, 12), (16, 28), (32, 44), (48, 60))]
 
 
 def test_images_have_a_row_per_component_and_cover_the_classes(run_of):

@@ -119,3 +119,20 @@ def test_records_alone_do_not_say_which_version_is_the_latest(changed, capsys):
     Path(changed).unlink()
     assert loaded("copy") == set()
     assert changed in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("file", "top"),
+    [("choices.py", "import choices"), ("choices.txt", "open('choices.txt').close()")],
+)
+def test_load_results_follows_edits_to_what_a_method_imports_or_loads(file, top):
+    write_data(0)
+    Path("own.py").write_text(f"{top}\n{SOURCES['method'].format(0)}")
+    found = []
+    for number in (1, 2):
+        Path(file).write_text(f"number = {number}")
+        assert not found or loaded() == set()
+        found.append(workflow(grid("method")))
+    assert loaded() == found[1] != found[0]
+    Path(file).write_text("number = 1")
+    assert loaded() == found[0]

@@ -27,11 +27,6 @@ def pixel_gradient(net: nn.Module, x: Tensor, y: Tensor) -> Tensor:
             parameter.requires_grad = True
 
 
-def gradient_cosines(net: nn.Module, rows: Groups, columns: Groups) -> Tensor:
-    """Cosines between the cross-entropy gradients of (x, y) groups, in evaluation mode."""
-    return References(net, columns).cosines(rows)
-
-
 class References:
     """Groups to compare others with. Each one's gradient is computed once, and only if needed."""
 
@@ -40,6 +35,7 @@ class References:
         self.known: list[Tensor] = []
 
     def cosines(self, rows: Groups) -> Tensor:
+        """Between the cross-entropy gradients of (x, y) groups, in evaluation mode."""
         if self.layers:
             products = _products_from_factors(self.layers, [*rows, *self.groups])
             scales = products.diagonal().clamp(min=TINY).rsqrt()
