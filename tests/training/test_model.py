@@ -75,4 +75,4 @@ def test_loading_imports_no_file_that_the_model_names(digits, tmp_path):
 
 
 def test_every_public_name_exists():
-    assert [getattr(oddl, name).__name__ for name in oddl.__all__] == oddl.__all__
+    assert [name for name in oddl.__all__ if not hasattr(oddl, name)] == []
