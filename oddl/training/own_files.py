@@ -1,8 +1,10 @@
 """The user's files that determine a run, besides those that it names (docs/records.md)."""
 
+import ast
 import contextlib
 import functools
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -21,6 +23,8 @@ from oddl.methods.registry import Method, find_method
 
 # Naming a run must not need its data, so the parts are built for images of the usual size.
 USUAL_SHAPES = {"mnist": (1, 28, 28), "miniimagenet": (3, 84, 84)}
+# In a name or a string: a word for it, or the suffix of a file.
+SIGN_OF_LOADING = re.compile(r"load|open|read|pretrained|weights|file|path|\w\.[a-z]\w*$", re.I)
 
 
 def own_files(
@@ -34,11 +38,23 @@ def own_files(
     version = Path.cwd(), *map(code_digest, code.values()), *map(file_digest, sorted(files))
     folders = tuple(user_path(typed).absolute().parent for typed in code.values())
     setup = Setup(USUAL_SHAPES.get(family, (3, 32, 32)), classes)
-    if code.keys() & {"method", "network"}:
+    sources = [*files, *(user_path(typed.rpartition(":")[0]) for typed in code.values())]
+    if code.keys() & {"method", "network"} and _may_load(sources, settings):
         files |= _read_by_learner(method.name, settings.model_dump_json(), setup, folders, version)
     if encoder and is_pretrained({"encoder": encoder}):
         files |= _read_by_encoder(encoder, setup.shape, folders, version)
     return {_shown(path): digest for path in sorted(files) if (digest := file_digest(path))}
+
+
+def _may_load(files: Iterable[Path], settings: Settings) -> bool:
+    """If not, planning does not build the method, which may be costly or may crash."""
+    texts = [str(value) for key, value in settings if key != "network"]
+    for file in (file for file in files if file.suffix == ".py"):
+        with contextlib.suppress(OSError, SyntaxError, ValueError):  # importing it says why
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                fields = (getattr(node, key, None) for key in ("id", "attr", "arg", "value"))
+                texts += (field for field in fields if isinstance(field, str))
+    return any(map(SIGN_OF_LOADING.search, texts))
 
 
 def naming_digests(files: Mapping[str, str]) -> list[str]:

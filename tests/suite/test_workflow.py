@@ -160,8 +160,8 @@ def test_a_record_that_arrives_after_planning_is_kept(built, clone):
         "import shutil\nfrom oddl.baselines.finetune import Finetune\n"
         "class Mine(Finetune):\n"
         "    cost = classmethod(lambda *_: -1)\n"
-        "    def build(self):\n"
-        f"        super().build(), shutil.copy({str(built / late)!r}, {str(late)!r})\n"
+        "    def observe(self, x, y):\n"
+        f"        shutil.copy({str(built / late)!r}, {str(late)!r})\n"
     )
     write_config(clone, GRID | {"methods": ["mine.py:Mine", *GRID["methods"]]})
     assert "already stored" in oddl(*COMMAND, "--cores", 1, cwd=clone)
