@@ -156,6 +156,8 @@ class Versions:
 
 def is_current(record: Record) -> bool:
     """As far as the record alone shows. A file is never run because a record names it."""
+    if str(record.settings.get("encoder")).startswith("timm:") and not record.own_files:
+        return False  # it was not named by its weights
     if is_own(record.method):
         digest = code_digest(record.method)
         return digest is None or record.revision.endswith(digest)

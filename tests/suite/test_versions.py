@@ -8,6 +8,7 @@ import pytest
 
 import oddl
 from oddl.commands import export
+from oddl.suite.versions import is_current
 from oddl.training import runs
 from tests.suite.test_plan import elsewhere, plan, train_missing  # noqa: F401
 
@@ -136,3 +137,11 @@ def test_load_results_follows_edits_to_what_a_method_imports_or_loads(file, top)
     assert loaded() == found[1] != found[0]
     Path(file).write_text("number = 1")
     assert loaded() == found[0]
+
+
+@pytest.mark.parametrize("files", [{}, {"model.safetensors": "digest"}])
+def test_a_timm_run_is_current_only_if_it_names_its_weights(files):
+    digits = {"dataset": "mnist-5k", "samples_per_task": 10}
+    record = oddl.train(oddl.define_run("finetune", "split-mnist", 0, digits))
+    changes = {"settings": record.settings | {"encoder": "timm:any"}, "own_files": files}
+    assert is_current(record.model_copy(update=changes)) == bool(files)
