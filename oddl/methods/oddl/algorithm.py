@@ -39,12 +39,21 @@ class Oddl(VaeMixture[OddlSettings]):
         s = self.settings
         self.memory = self.new_memory(self.memory_type, s.memory + s.bursts * s.check_every)
         self.components = Growing(self.new_component)
-        self.initial_stage = s.expand and not s.bursts
-        for _ in range(2 if s.expand else 1):
+        self.uses_boundaries = s.at_boundaries  # type: ignore[misc]
+        self.initial_stage = self.checks and not s.bursts
+        for _ in range(2 if self.checks else 1):
             self.components.grow()
         self.trace("components", len(self.components))
         self.comparison = Comparison(self.settings, self.random)
         self.samples_since_check = 0
+
+    @property
+    def checks(self) -> bool:
+        return self.settings.expand and not self.settings.at_boundaries
+
+    def begin_task(self, task: int, tasks: int) -> None:
+        if task:
+            self.expand()
 
     def observe(self, x: Tensor, y: Tensor) -> None:
         arrival = torch.arange(self.samples_seen - len(y), self.samples_seen, device=y.device)
@@ -58,7 +67,7 @@ class Oddl(VaeMixture[OddlSettings]):
         if self.settings.train_when_full or not was_full:
             self.train(samples=len(y))
         self.samples_since_check += len(y)
-        if self.memory.room or not self.settings.expand:
+        if self.memory.room or not self.checks:
             return
         if self.initial_stage:
             self.end_initial_stage()
@@ -74,7 +83,7 @@ class Oddl(VaeMixture[OddlSettings]):
             epochs = round(s.epochs_per_sample * self.samples_since_check)
             self.components[-1].train_epochs(self.memory, epochs)
             self.samples_since_check = 0
-            if s.expand and len(self.memory) > s.memory:
+            if self.checks and len(self.memory) > s.memory:
                 self.check()
                 self.trim()
 

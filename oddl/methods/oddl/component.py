@@ -1,6 +1,7 @@
 """One component: a classifier and a VAE that learn from the memory alone."""
 
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -49,13 +50,15 @@ class Component(Stateful):
             for slots in memory.draw(whole or len(memory)).split(SCRIPT_VAE_BATCH):
                 self.vae_optimizer.fit_vae(memory.take(slots)[0], self.random)
 
-    def finish(self, memory: Memory, vae_updates: int, anneal: bool) -> None:
-        """The VAE's last updates. The component never trains again."""
-        lr = self.vae_optimizer.lr
-        for update in range(vae_updates if len(memory) else 0):
-            if anneal:
-                self.vae_optimizer.lr = lr * (1 + math.cos(math.pi * update / vae_updates)) / 2
-            self.train_vae(memory, 1)
+    def finish(self, memory: Memory, epochs: float, vae_updates: int, anneal_vae: bool) -> None:
+        """The last updates. The component never trains again."""
+        if len(memory):
+            updates = math.ceil(epochs * len(memory) / self.train_batch)
+            for _ in annealing(self.classifier_optimizer, updates):
+                self.train_classifier(memory, 1)
+            schedule = annealing(self.vae_optimizer, vae_updates)
+            for _ in schedule if anneal_vae else range(vae_updates):
+                self.train_vae(memory, 1)
         self.classifier_optimizer.reset()
         self.vae_optimizer.reset()
 
@@ -64,3 +67,11 @@ class Component(Stateful):
         z = self.vae.noise(count, random)
         # A standard normal passed through erf(z/√2) is uniform on (−1, 1).
         return self.vae.decode(z if latents == "normal" else (z / math.sqrt(2)).erf())
+
+
+def annealing(optimizer: Optimizer, updates: int) -> Iterator[int]:
+    """Counts the updates, and lowers the learning rate to zero along a cosine."""
+    lr = optimizer.lr
+    for update in range(updates):
+        optimizer.lr = lr * (1 + math.cos(math.pi * update / updates)) / 2
+        yield update

@@ -37,14 +37,15 @@ class VaeMixture(Mixture[SettingsT]):
             component.train_vae(self.memory, whole_updates(before * share, self.budget * share))
 
     def freeze(self, component: Component) -> None:
-        component.finish(self.memory, self.settings.final_vae_updates, self.settings.anneal_vae)
+        s = self.settings
+        component.finish(self.memory, s.final_epochs, s.final_vae_updates, s.anneal_vae)
 
     def consolidate(self) -> None:
         for component in self.learning:
             self.freeze(component)
 
     def lacks_final_training(self) -> bool:
-        return self.settings.final_vae_updates > 0
+        return self.settings.final_epochs + self.settings.final_vae_updates > 0
 
     def affinities(self, x: Tensor) -> Tensor:
         """Eq. 9: the component with the highest ELBO classifies an image."""

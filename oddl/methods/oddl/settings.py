@@ -20,6 +20,9 @@ class ComponentSettings(Settings):
     """Stored samples in each update."""
     updates_per_sample: NonNegativeFloat = 0.1
     """Classifier updates that each arriving sample pays for."""
+    final_epochs: Annotated[NonNegativeFloat, AddedLater(0)] = 0
+    """The classifier's passes over the memory just before a component freezes, and before
+    predicting. Their learning rate falls to zero."""
     vae_share: NonNegativeFloat = 1
     """VAE updates per classifier update, along the stream."""
     final_vae_updates: NonNegativeInt = 600
@@ -48,6 +51,8 @@ class OddlSettings(ComponentSettings):
     """L: the difference of two predicted class numbers, or whether they differ."""
     expand: bool = True
     """Off: a single classifier that learns from the memory."""
+    at_boundaries: Annotated[bool, AddedLater(False)] = False
+    """A control that is told where each task begins, and expands there and nowhere else."""
     initial_memory: Literal["empty", "keep"] = "empty"
     """What happens to the memory when the first component freezes."""
 
