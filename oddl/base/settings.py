@@ -156,7 +156,7 @@ class StreamSettings(BaseSettings):
     batch_size: PositiveInt = 10
     """Samples that arrive together."""
     tasks: PositiveInt
-    """Groups that the classes are split into, or permutations."""
+    """Groups that the classes are split into, permutations, or the data's own tasks."""
     samples_per_task: PositiveInt | None = None
     """At most this many; none means all."""
     fuzzy: Literal["sharp", "ramp", "shuffled", "stages"] = "sharp"
@@ -175,6 +175,10 @@ class StreamSettings(BaseSettings):
     """Disjoint tasks, Si-Blurry's random and overlapping ones, or classes that come and go."""
     class_order: Annotated[ClassOrder | None, AddedLater(None)] = None
     """`ascending`, `seeded`, or a list of class numbers; none means the stream's usual order."""
+    own_tasks: Annotated[bool, AddedLater(False)] = False
+    """Stream the tasks that the data names, as is the default if it does; false pools them."""
+    order: Annotated[Literal["shuffled", "given"], AddedLater("shuffled")] = "shuffled"
+    """Shuffle within each task, or stream your data in the order of its file."""
     task_sizes: Annotated[tuple[PositiveInt, ...], AddedLater(())] = ()
     """Samples of each task, for an imbalanced stream."""
     disjoint_percent: Annotated[int, Field(ge=0, le=100), AddedLater(50)] = 50

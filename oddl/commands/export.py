@@ -24,7 +24,7 @@ def main(file: Path, targets: list[str], configfile: Path | None, overrides: lis
     plan = Plan(config)
     missing = plan.missing(config.behind({match_name(typed, valid, "target") for typed in targets}))
     # A run's name holds its data's fingerprint, which is unknown if that was never seen here.
-    unnamed = {n.run.stream.dataset for n in missing if n.run.data.fingerprint.startswith("absent")}
+    unnamed = {n.run.stream.dataset for n in missing if n.run.data.is_absent}
     needs = [need for need in missing if need.run.stream.dataset not in unnamed]
     needs = within(plan, needs, config.hours * 3600, 1) if config.hours else by_worth(plan, needs)
     jobs = [_portable(plan.job(need), config.results) for need in needs]

@@ -7,20 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oddl.data import cifar, miniimagenet, mnist
-from oddl.data.dataset import Dataset, joint_fingerprint
+from oddl.data.dataset import Copy, joint_fingerprint
 from oddl.data.disk import is_there, subfolders
 from oddl.data.download import Download
-from oddl.data.folders import read_folder
+from oddl.data.folders import read_class_folders
 from oddl.data.npz import read_npz
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A file or folder that holds a data set, and the reader for its layout."""
-
-    path: Path
-    read: Callable[[Path], Dataset]
-    is_slow: bool = False  # so slow to read that its images are worth caching on disk
 
 
 @dataclass(frozen=True)
@@ -87,7 +78,7 @@ def _general_copies(root: Path, name: str) -> Iterator[Copy]:
         yield Copy(file, read_npz)
     for folder in own:
         if is_there(folder / "train") or is_there(folder / "training"):
-            yield Copy(folder, read_folder, is_slow=True)
+            yield Copy(folder, read_class_folders, is_slow=True)
 
 
 def _find_miniimagenet(root: Path) -> Iterator[Copy]:
@@ -100,7 +91,7 @@ def _find_miniimagenet(root: Path) -> Iterator[Copy]:
             if miniimagenet.find_parts(folder, pattern):
                 yield Copy(folder, read, is_slow=True)
         if any(folder.glob("*.parquet")) or any(folder.glob("*/*.parquet")):
-            yield Copy(folder, read_folder)  # which says that parquet is not read
+            yield Copy(folder, read_class_folders)  # which says that parquet is not read
 
 
 def _cifar(layout: cifar.Cifar, facts: Facts, md5: str, train: str, test: str) -> BuiltIn:

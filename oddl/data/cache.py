@@ -22,7 +22,8 @@ from oddl.base.locks import locked
 from oddl.data.dataset import Dataset, Split, joint_fingerprint
 from oddl.data.npz import read_member
 
-_REVISION = 3  # raise it when a reader starts to give other pixels, labels or notes
+_REVISION = 4  # raise it when a reader starts to give other pixels, labels or notes
+_COLUMNS = ("x", "y", "tasks", "given")
 
 
 def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
@@ -31,12 +32,14 @@ def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:
         "version": _version(stamp),
         "classes": dataset.classes,
         "notes": dataset.notes,
+        "tasks": dataset.tasks,
         **{name: split.fingerprint for name, split in splits.items()},
     }
     arrays: dict[str, Any] = {"summary": json.dumps(summary)}
     if with_images:
         for name, split in splits.items():
-            arrays |= {f"x_{name}": split.x.numpy(), f"y_{name}": split.y.numpy()}
+            columns = {f"{column}_{name}": getattr(split, column) for column in _COLUMNS}
+            arrays |= {key: value.numpy() for key, value in columns.items() if value is not None}
     store_arrays(key, **arrays)
 
 
@@ -68,7 +71,8 @@ def stored_dataset(key: str, stamp: str) -> Dataset | None:
     with contextlib.suppress(Exception), zipfile.ZipFile(_entry(key)) as entry:
         summary = _summary(entry, stamp)
         train, test = (_split(entry, name, summary[name]) for name in ("train", "test"))
-        return Dataset(key, train, test, tuple(summary["classes"]), tuple(summary["notes"]))
+        classes, notes, tasks = (tuple(summary[name]) for name in ("classes", "notes", "tasks"))
+        return Dataset(key, train, test, classes, notes, tasks)
     return None
 
 
@@ -80,8 +84,13 @@ def _summary(entry: zipfile.ZipFile, stamp: str) -> dict[str, Any]:
 
 
 def _split(entry: zipfile.ZipFile, name: str, fingerprint: str) -> Split:
-    x, y = (torch.from_numpy(read_member(entry, f"{axis}_{name}.npy")) for axis in "xy")
-    return Split(x, y, fingerprint)
+    members = {column: f"{column}_{name}.npy" for column in _COLUMNS}
+    columns = {
+        column: torch.from_numpy(read_member(entry, member))
+        for column, member in members.items()
+        if member in entry.namelist()
+    }
+    return Split(fingerprint=fingerprint, **columns)
 
 
 def _version(stamp: str) -> str:

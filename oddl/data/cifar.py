@@ -90,7 +90,7 @@ class Cifar:
 
         def joined(*names: str) -> Split:
             # Popped, so that each batch is freed before the sorted copy is made.
-            columns = zip(*map(batches.pop, names), strict=True)
+            columns = zip(*(batches.pop(name)[:2] for name in names), strict=True)
             data = Labelled(*map(np.concatenate, columns))
             del columns
             return canonical_split(data)

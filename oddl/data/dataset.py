@@ -1,7 +1,9 @@
 """A data set in memory, in an order and under a name that do not depend on its file format."""
 
 import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ class Labelled(NamedTuple):
 
     images: np.ndarray
     labels: np.ndarray
+    tasks: np.ndarray | None = None  # from 0, if the data has tasks of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,8 @@ class Split:
     x: torch.Tensor
     y: torch.Tensor
     fingerprint: str
+    tasks: torch.Tensor | None = None  # of each image, if the data says
+    given: torch.Tensor | None = None  # the rows in the order of the file
 
     def __len__(self) -> int:
         return len(self.y)
@@ -41,10 +46,35 @@ class Dataset:
     test: Split
     classes: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()  # their names, if the data has tasks of its own
 
     @property
     def fingerprint(self) -> str:
         return joint_fingerprint(self.train.fingerprint, self.test.fingerprint)
+
+    @property
+    def task_fingerprint(self) -> str:
+        return _numbers_digest(self.train.tasks, self.test.tasks)
+
+    @property
+    def order_fingerprint(self) -> str:
+        return _numbers_digest(self.train.given)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A file or folder that holds a data set, and the reader for its layout."""
+
+    path: Path
+    read: Callable[..., Dataset]  # given the path
+    is_slow: bool = False  # so slow to read that its images are worth caching on disk
+    resizes: bool = False  # `read` takes a side as well, since photos may not fit at full size
+    more_files: Callable[[Path], Iterable[Path]] | None = None  # that it reads, outside the path
+
+
+def _numbers_digest(*columns: torch.Tensor | None) -> str:
+    content = (column.numpy().astype(">i8").tobytes() for column in columns if column is not None)
+    return hashlib.sha256(b"".join(content)).hexdigest()[:16]
 
 
 def joint_fingerprint(train: str, test: str) -> str:
@@ -66,7 +96,8 @@ def canonical_split(data: Labelled, chosen: np.ndarray | None = None) -> Split:
     """
     rows = np.arange(len(data.labels)) if chosen is None else np.flatnonzero(chosen)
     digests = image_digests(data, rows)
-    rows = rows[sorted(range(len(rows)), key=digests.__getitem__)]
+    by_task = range(len(rows)) if data.tasks is None else data.tasks[rows].argsort(kind="stable")
+    rows = rows[sorted(by_task, key=digests.__getitem__)]
     channels_first = data.images.transpose(0, 3, 1, 2)
     x = np.empty((len(rows), *channels_first.shape[1:]), data.images.dtype)
     # Piece by piece, since sorting and then transposing would make a third copy of the images.
@@ -74,7 +105,9 @@ def canonical_split(data: Labelled, chosen: np.ndarray | None = None) -> Split:
         x[start : start + ROWS_AT_ONCE] = channels_first[rows[start : start + ROWS_AT_ONCE]]
     y = data.labels[rows].astype(np.int64)
     fingerprint = hashlib.sha256(b"".join(sorted(digests))).hexdigest()
-    return Split(torch.from_numpy(x), torch.from_numpy(y), fingerprint)
+    tasks = None if data.tasks is None else torch.from_numpy(data.tasks[rows])
+    given = torch.from_numpy(rows.argsort())
+    return Split(torch.from_numpy(x), torch.from_numpy(y), fingerprint, tasks, given)
 
 
 def split_by_class(data: Labelled, order: np.ndarray | None = None) -> tuple[Split, Split]:

@@ -33,6 +33,10 @@ def subfolders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in _scan(folder) if _is_folder(entry)]
 
 
+def files_in(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _scan(folder) if not _is_folder(entry)]
+
+
 def files_under(folder: Path, _above: tuple[str, ...] = ()) -> Iterator[Path]:
     """The files at any depth, by name. Links are followed, unless they lead in a circle."""
     real = os.path.realpath(folder)
@@ -50,15 +54,16 @@ def is_there(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110
 
 
-def stamp(path: Path) -> str | None:
-    """A text that changes when the file, or any file in the folder, does.
+def stamp(*paths: Path) -> str | None:
+    """A text that changes when one of the files, or any file in one of the folders, does.
 
     None if a file is so new that another write could leave it with the same times.
     """
     digest, now, settled = hashlib.sha256(), time.time(), True
-    for count, file in enumerate(files_under(path) if path.is_dir() else [path]):
+    files = (file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
+    for count, file in enumerate(files):
         if count % 1000 == 0:
-            check_size(path, images=count)
+            check_size(paths[0], images=count)
         with reading(file):
             status = file.stat()
         settled &= abs(now - status.st_mtime) > _COARSEST_CLOCK_SECONDS

@@ -3,42 +3,43 @@
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
 from oddl.base.errors import UserError
-from oddl.data import mnist
-from oddl.data.dataset import Dataset, Labelled
+from oddl.data.dataset import Dataset
 from oddl.data.disk import files_under, subfolders
-from oddl.data.labels import assemble, listed, number_classes
-from oddl.data.layouts import LAYOUT, find_parts, name_of, pool_domains
+from oddl.data.images import Entry, from_images, is_image
+from oddl.data.labels import listed
+from oddl.data.layouts import LAYOUT, Part, find_layout, name_of, with_domains
 
 
-def read_folder(root: Path, image_size: int | None = None) -> Dataset:
-    if idx := next(filter(mnist.idx_files, (root, root / "raw")), None):
-        return mnist.read_own_idx_folder(idx)
-    from oddl.data.images import common_shape, decode_noting_depth  # needs Pillow
+def read_class_folders(root: Path) -> Dataset:
+    parts, notes = entries_in(root)
+    return from_images(root, parts, None, notes)
 
-    folders, notes = find_parts(root)
-    parents, domain_notes = pool_domains(folders)
-    files: list[Path] = []
-    names = []
-    for part in parents:
-        by_class = [item for parent in part for item in images_by_class(parent).items()]
-        files += [file for _, members in by_class for file in members]
-        names.append([name for name, members in by_class for _ in members])
-    classes, labels = number_classes(root, names)
-    notes += domain_notes + _skipped(folders, set(files))
 
-    shape, shape_notes = common_shape(root, files, image_size)
-    pixels, depth_notes = decode_noting_depth(root, files, shape)
-    parts = list(map(Labelled, np.split(pixels, [len(names[0])]), labels))
-    return assemble(root, parts, classes, notes + shape_notes + depth_notes)
+def entries_in(root: Path) -> tuple[list[list[Entry]], list[str]]:
+    """The training images, then the test images if there are any, and notes on what is left."""
+    layout, notes = find_layout(root)
+    parts = list(map(_entries, layout))
+    used = {entry.image for part in parts for entry in part if isinstance(entry.image, Path)}
+    return parts, notes + _skipped([folder for part in layout for _, folder in part], used)
+
+
+def entries_under(folder: Path) -> list[Entry]:
+    """Of one part, in class folders."""
+    return _entries(*with_domains([folder]))
+
+
+def _entries(part: Part) -> list[Entry]:
+    return [
+        Entry(file, label, task)
+        for task, folder in part
+        for label, files in images_by_class(folder).items()
+        for file in files
+    ]
 
 
 def images_by_class(folder: Path) -> dict[str, list[Path]]:
     """The images under each subfolder that has any, both sorted by name."""
-    from oddl.data.images import is_image
-
     by_class: dict[str, list[Path]] = {}
     for subfolder in subfolders(folder):
         if images := list(filter(is_image, files_under(subfolder))):

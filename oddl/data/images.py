@@ -1,22 +1,27 @@
 """Decoding image files of any size and colour mode into one array."""
 
 import contextlib
+import dataclasses
 import math
 import statistics
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from oddl.base.errors import UserError
+from oddl.data.dataset import Dataset, Labelled, Split, canonical_split
 from oddl.data.disk import reading
+from oddl.data.labels import assemble, number_classes
 from oddl.data.limits import check_size
 
 Shape = tuple[int, int, int]  # height, width, channels
+Source = Path | Image.Image
 
 # Named one by one because Pillow hands some other formats to external programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -31,12 +36,18 @@ _DARKEST_USUAL_PEAK = 16
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that exchange width and height
 
 
+class Entry(NamedTuple):
+    image: Source
+    label: str
+    task: str = ""
+
+
 def is_image(file: Path) -> bool:
     return file.suffix.lower() in _SUFFIXES
 
 
 def common_shape(
-    folder: Path, files: Sequence[Path], side: int | None = None
+    folder: Path, files: Sequence[Source], side: int | None = None
 ) -> tuple[Shape, list[str]]:
     """The one shape for these images, read from their headers, and notes on what it changes."""
     sizes: Counter[tuple[int, int]] = Counter()
@@ -73,7 +84,7 @@ def decode(folder: Path, files: Sequence[Path], shape: Shape) -> np.ndarray:
 
 
 def decode_noting_depth(
-    folder: Path, files: Sequence[Path], shape: Shape
+    folder: Path, files: Sequence[Source], shape: Shape
 ) -> tuple[np.ndarray, list[str]]:
     """Cameras put 10 or 12 bits in 16-bit files, so all are scaled by the bits that any uses."""
     height, width, channels = shape
@@ -105,6 +116,22 @@ def decode_noting_depth(
     return images, notes
 
 
+def from_images(
+    path: Path,
+    parts: Sequence[Sequence[Entry]],
+    side: int | None,
+    notes: Sequence[str],
+) -> Dataset:
+    """The data set of these training images, and test images if there are any."""
+    classes, labels = number_classes(path, [[entry.label for entry in part] for part in parts])
+    files = [entry.image for part in parts for entry in part]
+    shape, shape_notes = common_shape(path, files, side)
+    pixels, depth_notes = decode_noting_depth(path, files, shape)
+    labelled = list(map(Labelled, np.split(pixels, [len(parts[0])]), labels))
+    tasks = [[entry.task for entry in part if entry.task] for part in parts]
+    return assemble(path, labelled, classes, [*notes, *shape_notes, *depth_notes], tasks)
+
+
 def fit(image: Image.Image, height: int, width: int) -> Image.Image:
     """Scale to cover the size and crop the centre, as torchvision's Resize and CenterCrop do."""
     if image.size == (width, height):
@@ -116,6 +143,24 @@ def fit(image: Image.Image, height: int, width: int) -> Image.Image:
     return covering.crop((left, top, left + width, top + height))
 
 
+def at_size(path: Path, data: Dataset, side: int | None) -> Dataset:
+    if not side or data.train.x.shape[2:] == (side, side):
+        return data
+    if data.train.x.is_floating_point():
+        raise UserError(f"{path} holds features, so image_size means nothing for it.")
+    check_size(path, size=(len(data.train) + len(data.test)) * data.train.x.shape[1] * side**2)
+
+    def fitted(split: Split) -> Split:
+        assert split.given is not None
+        rows = split.given.numpy()
+        tasks = None if split.tasks is None else split.tasks.numpy()[rows]
+        images = resized(split.x.numpy()[rows], side)
+        return canonical_split(Labelled(images, split.y.numpy()[rows], tasks))
+
+    notes = (*data.notes, f"images resized to {side}×{side}")
+    return dataclasses.replace(data, train=fitted(data.train), test=fitted(data.test), notes=notes)
+
+
 def resized(x: np.ndarray, side: int) -> np.ndarray:
     """N×C×H×W images of any number of channels, fitted to a square: N×side×side×C."""
     planes = [np.asarray(fit(Image.fromarray(p), side, side)) for p in x.reshape(-1, *x.shape[2:])]
@@ -123,7 +168,10 @@ def resized(x: np.ndarray, side: int) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
+def _opened(file: Source) -> Iterator[Image.Image]:
+    if isinstance(file, Image.Image):
+        yield file
+        return
     # Given a path, Pillow maps a raw TIFF into memory, and then turns it wrongly.
     with reading(file), file.open("rb") as content, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about metadata that is not used here, and large photos
@@ -135,7 +183,7 @@ def _opened(file: Path) -> Iterator[Image.Image]:
 
 
 @contextlib.contextmanager
-def _upright(file: Path) -> Iterator[Image.Image]:
+def _upright(file: Source) -> Iterator[Image.Image]:
     with _opened(file) as image:
         ImageOps.exif_transpose(image, in_place=True)
         yield image
@@ -147,7 +195,7 @@ def _is_turned(image: Image.Image) -> bool:
     return image.format != "TIFF" and orientation in _QUARTER_TURNS
 
 
-def _peak(file: Path, image: Image.Image) -> int:
+def _peak(file: Source, image: Image.Image) -> int:
     values = np.asarray(image)
     if image.mode == "F" or values.min() < 0 or values.max() >= 2**16:
         raise UserError(f"{file} has 32-bit pixels of unknown scale. Save it with 8 or 16.")

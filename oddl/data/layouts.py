@@ -1,28 +1,48 @@
 """Which folders of a user's data set are its training and its test images."""
 
 import os
-import re
 import unicodedata
 from pathlib import Path
 
 from oddl.base.errors import UserError
 from oddl.data.disk import files_under, subfolders
+from oddl.data.images import is_image
+from oddl.data.parts import TEST_PARTS, WORDS, words
 
-LAYOUT = "Arrange the images as train/CLASS/… and test/CLASS/…, or as CLASS/… alone."
-UNCLEAR = f"They could be domains, tasks or splits as well as classes. {LAYOUT}"
-_DOMAIN_WORDS = {"domain", "task"}
-_TRAIN_WORDS = {"train", "training", "trainset", "trainingset", "trainval"}
-_TEST_WORDS = (  # in order of preference
-    {"test", "testing", "testset"},
-    {"val", "valid", "validation", "valset", "eval", "evaluation", "dev", "holdout"},
+LAYOUT = (
+    "Arrange the images as train/CLASS/… and test/CLASS/…, or as CLASS/… alone, "
+    "or list them in a CSV with the columns path and label."
 )
+_DOMAIN_WORDS = {"domain", "task"}
+
+Part = list[tuple[str, Path]]  # the folders that hold class folders, each with its task or ""
+
+
+def find_layout(root: Path) -> tuple[list[Part], list[str]]:
+    """The training part, then the test part if there is one, and notes on the choice."""
+    inside = subfolders(root)
+    if len(inside) > 1 and all(map(_holds_a_split, inside)):  # DOMAIN/train/CLASS
+        found = {name_of(domain): find_parts(domain) for domain in inside}
+        parts = [[(task, pair[side]) for task, (pair, _) in found.items()] for side in (0, 1)]
+        return parts, [f"{task}/{note}" for task, (_, notes) in found.items() for note in notes]
+    folders, notes = find_parts(root)
+    return with_domains(folders), notes
+
+
+def has_own_split(root: Path) -> bool:
+    """Whether its training and its test images both lie in class folders."""
+    try:
+        folders, _ = find_parts(root)
+    except UserError:
+        return False
+    return len(folders) == 2 and len(_classes(folders[0])) > 1
 
 
 def find_parts(root: Path) -> tuple[list[Path], list[str]]:
     """The training folder, then the test folder if there is one, and notes on the choice."""
     inside = subfolders(root)
-    tests = [folder for words in _TEST_WORDS for folder in inside if words & _words(folder)]
-    trains = [folder for folder in inside if _TRAIN_WORDS & _words(folder)]
+    tests = [folder for part in TEST_PARTS for folder in inside if WORDS[part] & _words(folder)]
+    trains = [folder for folder in inside if WORDS["train"] & _words(folder)]
     only_splits = set(inside) == {*trains, *tests}
     # "train" can also be a class, as in CIFAR-100; it then holds images and no folders.
     trains = [folder for folder in trains if only_splits or subfolders(folder)]
@@ -35,33 +55,39 @@ def find_parts(root: Path) -> tuple[list[Path], list[str]]:
     if len(inside) == 1 and not inside[0].is_symlink() and subfolders(inside[0]):
         return find_parts(inside[0])  # the wrapper that unpacking an archive leaves
     if doubt := _sign_of_domains(inside):
-        raise UserError(f"In {root}, {doubt}. {UNCLEAR}")
+        raise UserError(
+            f"In {root}, {doubt}. They could be domains, splits or classes. "
+            f"If they are domains, move them into a folder train/. Otherwise: {LAYOUT}"
+        )
     return [root], []
 
 
-def pool_domains(parts: list[Path]) -> tuple[list[list[Path]], list[str]]:
-    """For each part the folders that hold its class folders: itself, or its domains.
+def with_domains(folders: list[Path]) -> list[Part]:
+    """Each folder as it is, or its domains.
 
-    DOMAIN/CLASS and CLASS/SUBFOLDER look alike, so only a part with plain classes can decide.
+    DOMAIN/CLASS and CLASS/SUBFOLDER look alike, so a part with plain classes has the last word.
     """
-    plain = [_image_folders(part) for part in parts if _has_plain_classes(part)]
-    parents, notes = [], []
-    for part in parts:
-        doubt = None if _has_plain_classes(part) else _sign_of_domains(subfolders(part))
-        if doubt and not plain:
-            raise UserError(f"In {part}, {doubt}. {UNCLEAR}")
-        if doubt and not plain[0] & _image_folders(part):
-            domains = [domain for domain in subfolders(part) if _image_folders(domain)]
-            parents.append(list(map(_unwrapped, domains)))
-            notes.append(f"domains in {name_of(part)}/ pooled: {_names(domains)}")
+    plain = [_image_folders(folder) for folder in folders if _has_plain_classes(folder)]
+    signs = [not _has_plain_classes(f) and _sign_of_domains(subfolders(f)) for f in folders]
+    parts = []
+    for folder, sign in zip(folders, signs, strict=True):
+        if (sign and not plain[0] & _image_folders(folder)) if plain else any(signs):
+            domains = filter(_image_folders, subfolders(folder))
+            parts.append([(name_of(domain), _unwrapped(domain)) for domain in domains])
         else:
-            parents.append([part])
-    return parents, notes
+            parts.append([("", folder)])
+    return parts
 
 
 def name_of(folder: Path) -> str:
     """A folder's name as valid Unicode, the same on macOS as on Linux."""
     return unicodedata.normalize("NFC", os.fsencode(folder.name).decode(errors="backslashreplace"))
+
+
+def _holds_a_split(folder: Path) -> bool:
+    return any(WORDS["train"] & _words(each) for each in subfolders(folder)) and has_own_split(
+        folder
+    )
 
 
 def _train_and_test(
@@ -76,7 +102,7 @@ def _train_and_test(
     notes = [
         f"{name_of(test)}/ used as the test set"
         for test in labelled[:1]
-        if not _TEST_WORDS[0] & _words(test)
+        if not WORDS["test"] & _words(test)
     ]
     for folder in inside:
         if folder not in chosen:
@@ -102,7 +128,6 @@ def _sign_of_domains(folders: list[Path]) -> str | None:
 
 def _has_plain_classes(part: Path) -> bool:
     """Whether images lie directly in each of its folders that has any."""
-    from oddl.data.images import is_image  # needs Pillow
 
     def is_plain(folder: Path) -> bool:
         images = list(filter(is_image, files_under(folder)))
@@ -112,8 +137,6 @@ def _has_plain_classes(part: Path) -> bool:
 
 
 def _image_folders(folder: Path) -> set[str]:
-    from oddl.data.images import is_image
-
     return {name_of(each) for each in subfolders(folder) if any(map(is_image, files_under(each)))}
 
 
@@ -129,7 +152,7 @@ def _classes(folder: Path) -> set[str]:
 
 
 def _words(folder: Path) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", folder.name).lower()))
+    return set(words(folder.name))
 
 
 def _names(folders: list[Path]) -> str:

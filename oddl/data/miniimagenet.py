@@ -6,7 +6,7 @@ and each class is then split 80/20: 480 and 120 images in a full copy. A copy wh
 the same classes is already split by image, and keeps that split.
 """
 
-import csv
+from collections import defaultdict
 from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
 
@@ -17,9 +17,11 @@ from oddl.data.arrays import as_pixels, channels_last
 from oddl.data.dataset import Dataset, Labelled, canonical_split, split_by_class
 from oddl.data.disk import is_there, reading
 from oddl.data.folders import images_by_class
+from oddl.data.images import decode, resized
 from oddl.data.labels import check_splittable, leak_notes
 from oddl.data.limits import MAX_CLASSES, check_size
 from oddl.data.pickles import read_pickle
+from oddl.data.tables import read_table
 
 FOLDERS, TABLES, PICKLES = "{}", "{}.csv", "mini-imagenet-cache-{}.pkl"
 _PARTS = (("train",), ("val", "validation"), ("test",))
@@ -82,8 +84,6 @@ def _split_by_image(
 
 
 def _decoded(root: Path, files: list[Path]) -> np.ndarray:
-    from oddl.data.images import decode  # needs Pillow
-
     return decode(root, files, (_SIDE, _SIDE, 3))
 
 
@@ -96,15 +96,12 @@ def _require_three_parts(root: Path, parts: Sized) -> None:
 
 
 def _read_table(path: Path) -> dict[str, list[Path]]:
-    by_class: dict[str, list[Path]] = {}
-    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(file) if any(row)]
-    for row in rows[1:]:
-        if len(row) != 2 or not all(row) or Path(row[0]).name != row[0]:
-            raise UserError(f"{path} has the line {row[:3]}, not a file name and a class.")
-        by_class.setdefault(row[1], []).append(path.parent / "images" / row[0])
-    if not by_class:
-        raise UserError(f"{path} lists no images.")
+    table, by_class = read_table(path), defaultdict(list)
+    labels = table.columns.get("label", [""] * len(table.lines))
+    for line, name, label in zip(table.lines, table.columns["path"], labels, strict=True):
+        if not (name and label) or Path(name).name != name:
+            raise UserError(f"{path}, line {line} is not a file name and a class.")
+        by_class[label].append(path.parent / "images" / name)
     return by_class
 
 
@@ -119,8 +116,6 @@ def _read_pickled_part(path: Path) -> dict[str, np.ndarray]:
             raise UserError(f"image_data in {path} does not hold RGB images.")
         if images.shape[1:3] != (_SIDE, _SIDE):
             check_size(path, size=len(images) * _SIDE * _SIDE * 3)
-            from oddl.data.images import resized
-
             images = resized(images.transpose(0, 3, 1, 2), _SIDE)
         if "class_dict" in content:
             rows_of = {name: sorted(rows) for name, rows in content["class_dict"].items()}

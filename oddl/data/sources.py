@@ -1,27 +1,30 @@
-"""Finding and loading a data set by its built-in name or its path."""
+"""Finding and loading a data set by its name, its path or the function that makes it."""
 
 import dataclasses
 import functools
 import os
 from pathlib import Path
 
+from oddl.base.code import is_own
 from oddl.base.errors import DataUnavailable, UserError
 from oddl.base.files import user_path
-from oddl.data import cache
-from oddl.data.builtin import BUILT_IN, Copy
-from oddl.data.dataset import Dataset, Labelled, canonical_split
+from oddl.data import cache, functions, published
+from oddl.data.builtin import BUILT_IN
+from oddl.data.dataset import Copy, Dataset
 from oddl.data.disk import is_there, stamp
 from oddl.data.download import fetch, is_offline
-from oddl.data.folders import read_folder
-from oddl.data.limits import check_size
-from oddl.data.npz import read_npz
+from oddl.data.files import copy_at
+from oddl.data.images import at_size
+from oddl.data.published import is_torchvision
 
 DATASETS = tuple(BUILT_IN)
 
 
 def load_dataset(source: str | os.PathLike[str], image_size: int | None = None) -> Dataset:
-    """Load a built-in data set, downloading it if need be, or a user's .npz or image folder."""
+    """Load a built-in data set, downloading it if need be, or any of those in docs/data.md."""
     source, errors = os.fspath(source), []
+    if is_own(source) and is_present(source):
+        return functions.read_function(source, image_size)
     for copy in _find(source) or _download(source):
         try:
             if (current := _stamp(source, copy)) is None:
@@ -38,15 +41,20 @@ def dataset_fingerprint(source: str) -> str | None:
         return known
     copies = _find(source)
     for copy in copies[:1]:
-        current = stamp(copy.path)
+        current = _stamp(source, copy)
         if current and (stored := cache.stored_fingerprint(_key(source, copy), current)):
             return stored
     return load_dataset(source).fingerprint if copies else None
 
 
 def is_present(source: str) -> bool:
-    """Whether the files are on disk. They are not opened."""
+    """Whether the files are on disk. No code of the user's is run."""
     return bool(_find(source))
+
+
+def is_at_hand(source: str) -> bool:
+    """Whether a source that only a record names may be loaded: with no download and no new code."""
+    return functions.was_run(source) if is_own(source) else is_present(source)
 
 
 def location(source: str) -> Path | None:
@@ -54,8 +62,11 @@ def location(source: str) -> Path | None:
     return next((copy.path for copy in _find(source)), None)
 
 
-def is_own_folder(source: str) -> bool:
-    return source not in BUILT_IN and is_there(_absolute(source)) and _absolute(source).is_dir()
+def may_hold_photos(source: str) -> bool:
+    """Then `image_size` applies while loading, as they may not fit at full size."""
+    if is_torchvision(source):
+        return published.has_photos(source)
+    return source not in BUILT_IN and any(copy.resizes for copy in _find(source))
 
 
 def can_download(source: str) -> bool:
@@ -66,8 +77,14 @@ def how_to_get(source: str, portable: bool = False) -> str:
     """Which file to put where. A `portable` answer names no folder of this machine."""
     if source in BUILT_IN:
         return BUILT_IN[source].advice.format(root="$ODDL_DATA" if portable else _data_folder())
+    if is_torchvision(source):
+        root = "$ODDL_DATA" if portable else _data_folder()
+        return f"Put it in {root}, as torchvision expects to find it with that root."
+    place = source if portable else _absolute(source)
+    if is_own(source):
+        return f"Put the file of that function at {str(place).rpartition('.py')[0]}.py."
     return (
-        f"Put an .npz file or an image folder at {source if portable else _absolute(source)}, "
+        f"Put your data (an .npz file, an image folder or a list of images) at {place}, "
         f"or choose from: {', '.join(DATASETS)}."
     )
 
@@ -80,6 +97,10 @@ def _data_folder() -> Path:
     return _absolute(os.environ.get("ODDL_DATA") or "data")
 
 
+def _is_a_name(source: str) -> bool:
+    return source in BUILT_IN or is_torchvision(source)
+
+
 def _known_fingerprint(source: str) -> str | None:
     return BUILT_IN[source].fingerprint if source in BUILT_IN else None
 
@@ -87,20 +108,26 @@ def _known_fingerprint(source: str) -> str | None:
 def _find(source: str) -> list[Copy]:
     if source in BUILT_IN:
         return list(BUILT_IN[source].find(_data_folder()))
-    path = _absolute(source)
+    if is_torchvision(source):
+        return published.find(source, _data_folder())
+    path = functions.file_of(source) if is_own(source) else _absolute(source)
     if not source or not is_there(path):
         return []
-    return [Copy(path, read_folder, is_slow=True) if path.is_dir() else Copy(path, read_npz)]
+    return [Copy(path, functions.read_function) if is_own(source) else copy_at(path)]
 
 
 def _download(source: str) -> list[Copy]:
     reason = ""
-    if source in BUILT_IN and (download := BUILT_IN[source].download):
+    download = BUILT_IN[source].download if source in BUILT_IN else None
+    if download or is_torchvision(source):
         if is_offline():
             reason = " ODDL_OFFLINE forbids a download."
         else:
             try:
-                fetch(download, _data_folder())
+                if download:
+                    fetch(download, _data_folder())
+                else:
+                    published.download(source, _data_folder())
             except UserError as error:
                 reason = f" {error}"
     if copies := _find(source):
@@ -110,11 +137,14 @@ def _download(source: str) -> list[Copy]:
 
 def _stamp(source: str, copy: Copy) -> str | None:
     """Checked data never goes stale: there is only one content that its name can mean."""
-    return _known_fingerprint(source) or stamp(copy.path)
+    if is_own(source):
+        return None
+    more = copy.more_files(copy.path) if copy.more_files else ()
+    return _known_fingerprint(source) or stamp(copy.path, *more)
 
 
 def _key(source: str, copy: Copy, side: int | None = None) -> str:
-    return f"{source if source in BUILT_IN else ''} {copy.read.__name__} {side} {copy.path}"
+    return f"{source if _is_a_name(source) else ''} {copy.read.__name__} {side} {copy.path}"
 
 
 @functools.lru_cache(maxsize=2)
@@ -132,22 +162,9 @@ def _read_cached(source: str, copy: Copy, current: str, side: int | None) -> Dat
 
 
 def _read(source: str, copy: Copy, side: int | None) -> Dataset:
-    # Photos are resized as they are decoded, since all of them would not fit at full size.
-    dataset = read_folder(copy.path, side) if is_own_folder(source) else copy.read(copy.path)
+    dataset = copy.read(copy.path, side) if copy.resizes else copy.read(copy.path)
     dataset = _checked(source, copy, dataclasses.replace(dataset, name=_name(source, copy)))
-    if not side or dataset.train.x.shape[2:] == (side, side):
-        return dataset
-    if dataset.train.x.is_floating_point():
-        raise UserError(f"{source} holds features, so image_size means nothing for it.")
-    from oddl.data.images import resized  # needs Pillow
-
-    splits = dataset.train, dataset.test
-    check_size(copy.path, size=sum(map(len, splits)) * dataset.train.x.shape[1] * side**2)
-    train, test = (
-        canonical_split(Labelled(resized(s.x.numpy(), side), s.y.numpy())) for s in splits
-    )
-    notes = (*dataset.notes, f"images resized to {side}×{side}")
-    return dataclasses.replace(dataset, train=train, test=test, notes=notes)
+    return at_size(copy.path, dataset, side)
 
 
 def _checked(source: str, copy: Copy, dataset: Dataset) -> Dataset:
@@ -165,6 +182,6 @@ def _checked(source: str, copy: Copy, dataset: Dataset) -> Dataset:
 
 
 def _name(source: str, copy: Copy) -> str:
-    if source in BUILT_IN:
+    if _is_a_name(source):
         return source
     return copy.path.name if copy.path.is_dir() else copy.path.stem

@@ -1,6 +1,7 @@
 """The stored result of a run, and the extras that probes store beside it (docs/records.md)."""
 
 import json
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -27,6 +28,21 @@ class DataProfile(Stored):
     fingerprint: str
     family: str  # the built-in data set whose defaults apply
     classes: int
+    # Of a user's data: its own tasks, and digests of which image is in which, and of their order.
+    tasks: int = 0
+    task_fingerprint: str | None = None
+    order_fingerprint: str | None = None
+
+    @property
+    def is_absent(self) -> bool:
+        """Then this is a guess, for a data set that was never seen here."""
+        return self.fingerprint.startswith("absent")
+
+    def version(self, settings: Mapping[str, Any]) -> str:
+        """All of the data that a run with these settings depends on."""
+        tasks = self.task_fingerprint if settings.get("own_tasks") else None
+        order = self.order_fingerprint if settings.get("order") == "given" else None
+        return " ".join(filter(None, [self.fingerprint, tasks, order]))
 
 
 class Environment(Stored):
@@ -103,6 +119,7 @@ class Record(Stored):
     class_accuracies: list[float] | None = None
     confusion: list[tuple[int, int, int]] | None = None  # true class, predicted class, images
     class_arrivals: list[list[int]] | None = None  # per class, its samples in equal intervals
+    task_names: list[str] | None = None  # of the data's own tasks, as they arrive
     thinned: list[str] | None = None  # traces that hold the means of intervals
     own_files: dict[str, str] = {}  # digests of the modules and weights that a user's code loaded
 
@@ -119,12 +136,13 @@ class Record(Stored):
         """
         if self.thinned is not None and other.thinned is None:
             return other.differences(self)  # which the first release wrote
-        # The name stands for the settings, which a later release may add to.
+        # The name stands for the settings and the data's profile, which a later release may add to.
         incidental = {
             "train_seconds",
             "cpu_seconds",
             "environment",
             "settings",
+            "data",
             "data_notes",
             "own_files",
         }

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from oddl.base.code import is_own
 from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.base.names import match_name
+from oddl.data import FILE_SUFFIXES, is_torchvision
+from oddl.data.disk import is_there
 
 # Raise this when a stream changes for the same settings and seed; every stored run goes stale.
 STREAM_REVISION = 1
@@ -36,7 +39,7 @@ CIFAR100_SUPERCLASS_ORDER = (
 
 @dataclass(frozen=True)
 class Benchmark:
-    name: str  # registered, or the path of a user's data
+    name: str  # registered, or a user's data as it was typed
     label: str
     dataset: str
     tasks: int | None = None  # a user's data gets about two classes a task
@@ -90,17 +93,20 @@ BENCHMARKS = {
 
 
 def find_benchmark(typed: str) -> Benchmark:
+    if is_torchvision(typed):
+        return Benchmark(typed, typed.partition(":")[2].replace(":", " "), typed)
     path = user_path(typed)
-    is_path = path.suffix.lower() == ".npz" or "/" in typed
-    if not is_path:
+    has_suffix = path.suffix.lower() in FILE_SUFFIXES
+    if not (has_suffix or is_own(typed) or "/" in typed):
         try:
             return BENCHMARKS[match_name(typed, BENCHMARKS, "benchmark")]
         except UserError:
-            if not (typed and path.is_dir()):
+            if not (typed and is_there(path)):
                 raise
     # The leading ./ keeps a folder called `mnist` apart from the built-in data set.
     source = str(path) if len(path.parts) > 1 else f"./{path}"
-    return Benchmark(typed, path.stem if path.suffix.lower() == ".npz" else path.name, source)
+    label = typed.rpartition(":")[2] if is_own(typed) else path.stem if has_suffix else path.name
+    return Benchmark(typed, label, source)
 
 
 def family_of(shape: tuple[int, ...], classes: int) -> str:

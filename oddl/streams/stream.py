@@ -14,7 +14,7 @@ from oddl.base.randomness import generator_for
 from oddl.base.settings import StreamSettings
 from oddl.base.state import CPU
 from oddl.data import Dataset, Split
-from oddl.streams import fuzzy
+from oddl.streams import fuzzy, own
 from oddl.streams.protocols import CIFAR100_SUPERCLASS_ORDER
 from oddl.streams.schedules import SCHEDULES
 
@@ -61,6 +61,7 @@ class Stream:
     task_classes: list[list[int]]
     task_ends: list[int]
     batch_size: int
+    task_names: tuple[str, ...] = ()  # of the data's own tasks
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -104,19 +105,25 @@ def build_stream(
     classes = len(data.classes)
     train_rows, scored, scored_rows = torch.arange(len(data.train)), data.test, None
     if settings.score_on == "validation":
-        train_rows, scored_rows = _hold_out(data.train.y, generator_for(seed, "validation"))
+        kinds = data.train.y
+        if settings.own_tasks and data.train.tasks is not None:
+            kinds = kinds + classes * data.train.tasks
+        train_rows, scored_rows = _hold_out(kinds, generator_for(seed, "validation"))
         scored = data.train
     scored_rows = torch.arange(len(scored)) if scored_rows is None else scored_rows
 
     permutations = None
-    if permuted:
+    numbered = own.task_order(data, settings) if settings.own_tasks else []
+    if settings.own_tasks:
+        groups = [data.train.y[data.train.tasks == task].unique() for task in numbered]
+    elif permuted:
         groups = [torch.arange(classes)] * settings.tasks
         permutations = _pixel_permutations(data.train.x[0].numel(), settings.tasks, random)
         train_rows = _shared_pool(train_rows, settings.samples_per_task, settings.pool_seed)
     else:
         groups = list(_class_order(data, settings, seed).tensor_split(settings.tasks))
 
-    tasks = [train_rows[torch.isin(data.train.y[train_rows], group)] for group in groups]
+    tasks = _rows_by_task(data.train, train_rows, groups, numbered)
     tasks = _arrange(tasks, data, settings, random)
     if settings.stream != "tasks":
         rows = torch.cat(tasks)
@@ -125,7 +132,7 @@ def build_stream(
         tasks, groups = SCHEDULES[settings.stream](by_class, settings, random)
     if not _keeps_short_batches(settings):
         tasks = [rows[: len(rows) - len(rows) % settings.batch_size] for rows in tasks]
-    scored_tasks = [scored_rows[torch.isin(scored.y[scored_rows], group)] for group in groups]
+    scored_tasks = _rows_by_task(scored, scored_rows, groups, numbered)
     _refuse_empty(tasks, f"batch under the {settings.protocol} protocol", data)
     _refuse_empty(scored_tasks, f"{settings.score_on} image", data)
 
@@ -147,7 +154,18 @@ def build_stream(
         task_classes=[numbers[group].tolist() for group in groups],
         task_ends=list(itertools.accumulate(map(len, tasks))),
         batch_size=settings.batch_size,
+        task_names=tuple(data.tasks[task] for task in numbered),
     )
+
+
+def _rows_by_task(
+    split: Split, rows: Tensor, groups: list[Tensor], own_tasks: list[int]
+) -> list[Tensor]:
+    if own_tasks and split.tasks is not None:
+        return [rows[split.tasks[rows] == task] for task in own_tasks]
+    if own_tasks and any(not group.equal(groups[0]) for group in groups):
+        return own.dealt(rows, split.y[rows], groups)
+    return [rows[torch.isin(split.y[rows], group)] for group in groups]
 
 
 def check_stream(settings: StreamSettings, classes: int, permuted: bool) -> None:
@@ -157,7 +175,15 @@ def check_stream(settings: StreamSettings, classes: int, permuted: bool) -> None
         raise UserError("Permuted tasks cannot be fuzzy: they share their images.")
     if permuted and (s.stream != "tasks" or s.class_order is not None):
         raise UserError("Permuted tasks take no stream or class_order: each has all classes.")
-    if not permuted and s.tasks > classes:
+    reorders = s.stream != "tasks" or s.class_order is not None
+    if s.own_tasks and reorders:
+        raise UserError(
+            "The data has tasks of its own, so it takes no stream or class_order. "
+            "To pool its tasks and split its classes, set own_tasks=false."
+        )
+    if s.order == "given" and (reorders or s.fuzzy != "sharp"):
+        raise UserError("order=given leaves nothing for stream, class_order or fuzzy to arrange.")
+    if not (permuted or s.own_tasks) and s.tasks > classes:
         raise UserError(f"tasks={s.tasks} is more than the {classes} classes.")
     if s.stream != "tasks" and (s.fuzzy != "sharp" or s.task_sizes):
         raise UserError(f"stream={s.stream} sets its own task sizes, and cannot be fuzzy as well.")
@@ -174,6 +200,8 @@ def check_stream(settings: StreamSettings, classes: int, permuted: bool) -> None
 
 def _class_order(data: Dataset, settings: StreamSettings, seed: int) -> Tensor:
     order = settings.class_order
+    if settings.order == "given":
+        return own.by_arrival(data.train, data.train.y)
     if order == "seeded" or (order is None and settings.stream != "tasks"):
         return torch.randperm(len(data.classes), generator=generator_for(seed, "class order"))
     if order is None and settings.dataset == "cifar100" and settings.protocol != "cope":
@@ -192,6 +220,8 @@ def _arrange(
         if size > len(rows):
             raise UserError(f"task_sizes asks for {size}, but task {task + 1} has {len(rows)}.")
     sizes = settings.task_sizes or [settings.samples_per_task] * len(tasks)
+    if settings.order == "given":
+        return own.in_given_order(data.train, tasks, sizes)
     tasks = [fuzzy.shuffled(rows, random)[:size] for rows, size in zip(tasks, sizes, strict=True)]
     return fuzzy.mix(tasks, settings.fuzzy, random)
 

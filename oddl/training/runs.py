@@ -14,7 +14,7 @@ from oddl.base.errors import UserError
 from oddl.base.imports import own_function
 from oddl.base.names import match_name
 from oddl.base.settings import BaseSettings, Execution, Settings, StreamSettings, with_known_keys
-from oddl.data import BUILT_IN, DATASETS, dataset_fingerprint, is_own_folder, load_dataset
+from oddl.data import BUILT_IN, DATASETS, dataset_fingerprint, load_dataset, may_hold_photos
 from oddl.learning.average import AVERAGE_REVISION
 from oddl.learning.encoders import encoder_key
 from oddl.methods.registry import Method, find_method
@@ -25,7 +25,7 @@ from oddl.training.own_files import naming_digests, own_files
 
 # Every method accepts these; a costly one uses them to shrink its budgets for short streams.
 SCALE_PRESETS = ("quick", "tiny")
-INPUT_SETTINGS = {"dataset", "image_size", "encoder"}
+INPUT_SETTINGS = {"dataset", "image_size", "encoder", "own_tasks"}
 # Features have no spatial order, so methods take the defaults that they have for this data.
 UNORDERED = "permuted-mnist"
 
@@ -64,7 +64,7 @@ class Run:
             "revision": self.method.revision,
             "benchmark": "own" if self.benchmark.is_own else self.benchmark.name,
             "stream_revision": STREAM_REVISION,
-            "data": self.data.fingerprint,
+            "data": self.data.version(self.stream.model_dump()),
             "seed": self.seed,
             "settings": settings,
         }
@@ -110,6 +110,8 @@ def define_run(
     kind = place.kind_of_data(data.family)
     if source.encoder or is_features(data):
         values["network"], kind = "mlp", UNORDERED
+    if data.tasks and source.own_tasks:
+        values |= {"own_tasks": True, "tasks": data.tasks}
     values |= method_settings(found, kind, protocol, requested, place.is_own)
     run = Run(
         found,
@@ -136,7 +138,7 @@ def source_of(
 def _inputs(method: Method, benchmark: Benchmark, requested: Mapping[str, Any]) -> StreamSettings:
     """The settings that say what is loaded, which the defaults of all others depend on."""
     keys = INPUT_SETTINGS - method.learner.settings_type.model_fields.keys()
-    values = {"dataset": benchmark.dataset} | {
+    values = {"dataset": benchmark.dataset, "own_tasks": True} | {
         key: requested[key] for key in keys & requested.keys()
     }
     if not benchmark.is_own:
@@ -148,7 +150,7 @@ def _inputs(method: Method, benchmark: Benchmark, requested: Mapping[str, Any]) 
 
 def size_on_loading(settings: Mapping[str, Any]) -> int | None:
     """An encoder resizes batch by batch, which spares memory where it enlarges."""
-    if settings["encoder"] and not is_own_folder(settings["dataset"]):
+    if settings["encoder"] and not may_hold_photos(settings["dataset"]):
         return None
     return settings["image_size"]
 
@@ -171,6 +173,7 @@ def refuse_ignored(method: Method, settings: Settings) -> None:
 
 def _refuse_nonsense(run: Run) -> None:
     learner, stream = run.method.learner, run.stream
+    _refuse_what_the_data_lacks(run)
     check_stream(stream, run.data.classes, run.benchmark.permuted)
     refuse_ignored(run.method, run.learner)
     if stream.encoder and is_features(run.data):
@@ -184,6 +187,23 @@ def _refuse_nonsense(run: Run) -> None:
             f"{run.method.label} trains before each prediction. To pay for that every "
             f"{stream.evaluate} samples, set consolidate_midstream=true."
         )
+
+
+def _refuse_what_the_data_lacks(run: Run) -> None:
+    stream, data = run.stream, run.data
+    if stream.order == "given" and not run.benchmark.is_own:
+        raise UserError(
+            f"order=given needs data of your own: copies of {stream.dataset} differ in their "
+            "order. Give the path of yours, or torchvision:NAME."
+        )
+    if stream.own_tasks and not data.is_absent:
+        if not data.tasks:
+            raise UserError(f"own_tasks=true, but {stream.dataset} names no tasks.")
+        if stream.tasks != data.tasks:
+            raise UserError(
+                f"tasks={stream.tasks}, but {stream.dataset} has {data.tasks} tasks of its own. "
+                "To pool them and split its classes, set own_tasks=false."
+            )
 
 
 def refuse_absent_boundaries(run: Run, uses_boundaries: bool) -> None:
@@ -235,7 +255,11 @@ def profile_data(source: str, image_size: int | None = None) -> DataProfile:
         fingerprint = dataset_fingerprint(source) or load_dataset(source).fingerprint
     else:
         data = load_dataset(source, image_size)
-        marks = {"features": True} if data.train.x.is_floating_point() else {}
+        marks = {"order_fingerprint": data.order_fingerprint}
+        if data.train.x.is_floating_point():
+            marks["features"] = True
+        if data.tasks:
+            marks |= {"tasks": len(data.tasks), "task_fingerprint": data.task_fingerprint}
         fingerprint, classes = data.fingerprint, len(data.classes)
         family = family_of(tuple(data.train.x.shape[1:]), classes)
     return DataProfile(fingerprint=fingerprint, family=family, classes=classes, **marks)

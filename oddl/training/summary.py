@@ -101,9 +101,14 @@ def summarise(run: Run, stream: Stream, tally: Tally, learner: Learner[Any]) -> 
         class_arrivals=_class_arrivals(stream),
         thinned=sorted(name for name, points in traces.items() if len(points) > TRACE_POINTS),
         **({"own_files": run.own_files} if run.own_files else {}),
+        **_task_names(stream),
         **_anytime_scores(tally),
         **_class_scores(tally, stream.classes),
     )
+
+
+def _task_names(stream: Stream) -> dict[str, Any]:
+    return {"task_names": list(stream.task_names)} if stream.task_names else {}
 
 
 def _anytime_scores(tally: Tally) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 import pytest
 
-from oddl.data import dataset_fingerprint, folders, load_dataset, npz, sources
+from oddl.data import dataset_fingerprint, images, load_dataset, named_arrays, sources
 from tests.data import copies
 from tests.data.copies import age, assert_holds, write, write_all
 
@@ -25,7 +25,7 @@ def save(root, kind, arrays, aged=True):
 
 
 def forbid_reading(monkeypatch):
-    for module in (folders, npz):
+    for module in (images, named_arrays):
         monkeypatch.setattr(module, "number_classes", lambda *_: pytest.fail("read again"))
 
 

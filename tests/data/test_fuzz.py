@@ -34,7 +34,7 @@ def one_file(read, name, content):
 def one_image(format):
     image = copies.image_bytes(COLOUR["x_train"][0, :6, :6], format)
     return (
-        folders.read_folder,
+        folders.read_class_folders,
         copies.folder_files(GREY) | {"train/a/a.png": image},
         "train/a/a.png",
     )

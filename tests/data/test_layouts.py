@@ -52,18 +52,22 @@ def write_images(root, *patterns):
     [
         ["train,test/art,photo/cat,dog"],
         ["train/art,photo/cat,dog"],
+        ["art,photo/train,test/cat,dog"],
         ["train,val/art,photo/images/cat,dog"],
         ["train,test/art/cat,dog,owl", "train,test/photo/cat,dog"],
         ["train/art,photo/cat,dog", "test/art/cat", "test/photo/dog"],
         ["train,test/task1/cat,dog", "train,test/task2/elk,owl"],
     ],
 )
-def test_folders_that_may_be_domains_are_not_taken_for_classes(root, patterns):
-    assert "could be domains" in refusal(write_images(root, *patterns))
+def test_domains_are_tasks(root, patterns):
+    data = load_dataset(write_images(root, *patterns))
+    assert data.classes[:2] == ("cat", "dog")
+    assert data.tasks in (("art", "photo"), ("task1", "task2"))
+    assert set(data.train.tasks.tolist()) == set(data.test.tasks.tolist()) == {0, 1}
 
 
 @pytest.mark.parametrize(
-    ("patterns", "are_pooled"),
+    ("patterns", "has_tasks"),
     [
         (["train/art,photo/cat,dog", "test/cat,dog"], True),
         (["train/art,photo/cat,dog", "test/sketch/cat,dog"], True),
@@ -71,10 +75,10 @@ def test_folders_that_may_be_domains_are_not_taken_for_classes(root, patterns):
         (["train,test/cat/tabby,manx", "train,test/dog/pug,collie"], False),
     ],
 )
-def test_classes_are_found_at_the_level_that_the_layout_shows(root, patterns, are_pooled):
+def test_classes_are_found_at_the_level_that_the_layout_shows(root, patterns, has_tasks):
     data = load_dataset(write_images(root, *patterns))
     assert (data.classes, len(data.train)) == (("cat", "dog"), 8)
-    assert data.notes == ("domains in train/ pooled: art/ and photo/",) * are_pooled
+    assert data.tasks == ("art", "photo") * has_tasks
 
 
 def test_annotations_beside_each_classes_images_are_no_sign_of_domains(root):

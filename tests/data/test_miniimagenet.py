@@ -83,7 +83,7 @@ def val_pickle(**content):
         ("folders", {"test/n01/a.png": b""}, "share classes"),
         ("folders", {"test/n99/a.png": b""}, "fewer than two images of class 'n99'"),
         ("tables", {"val.csv": b"filename,label\na.png,n01\nb.png,n01"}, "images/a.png"),
-        ("tables", {"val.csv": b"filename;label\na.png;n01"}, "not a file name and a class"),
+        ("tables", {"val.csv": b"filename,label\n../a.png,n01"}, "not a file name and a class"),
         ("tables", {"val.csv": b""}, "val.csv lists no images"),
         ("pickles", val_pickle(data=[]), "no array named image_data"),
         ("pickles", val_pickle(image_data=PARTS["val"]["n01"]), "classes of 600"),
