@@ -5,29 +5,34 @@ import unicodedata
 from pathlib import Path
 
 from oddl.base.errors import UserError
-from oddl.data.disk import is_there
+from oddl.data.disk import files_in
 from oddl.data.tables import Line, Table, flagged_parts, read_lines
 
-PATHS, LABELS = "images.txt", "image_class_labels.txt"
-SPLIT, CLASSES = "train_test_split.txt", "classes.txt"
+PATHS, LABELS, SPLIT = FILES = "images.txt", "image_class_labels.txt", "train_test_split.txt"
+CLASSES = "classes.txt"
 
 
 def is_cub(folder: Path) -> bool:
-    return is_there(folder / PATHS) and is_there(folder / LABELS)
+    return _files(folder).keys() >= {PATHS, LABELS}
 
 
 def read_cub(folder: Path) -> Table:
-    paths = _by_id(folder / PATHS)
-    labels = _looked_up(folder / LABELS, list(paths))
-    if is_there(folder / CLASSES):
-        labels = _looked_up(folder / CLASSES, _values(labels))
-    columns = {"path": _values(list(paths.values())), "label": _values(labels)}
-    if is_there(folder / SPLIT):
-        flags = _looked_up(folder / SPLIT, list(paths))
-        columns["split"] = flagged_parts(folder / SPLIT, flags, _values(flags), "train")
-    if unlisted := _by_id(folder / LABELS).keys() - paths.keys():
-        raise UserError(f"{folder / PATHS} has no line for the id {min(unlisted)!r} of {LABELS}.")
-    return Table(folder / PATHS, [number for number, _ in paths.values()], columns, [])
+    files = {SPLIT: folder / SPLIT} | _files(folder)
+    paths = _by_id(files[PATHS])
+    _looked_up(files[PATHS], list(_by_id(files[LABELS])))  # it may be cut short
+    labels, flags = (_looked_up(files[name], list(paths)) for name in (LABELS, SPLIT))
+    if CLASSES in files:
+        labels = _looked_up(files[CLASSES], _values(labels))
+    columns = {
+        "path": _values(list(paths.values())),
+        "label": _values(labels),
+        "split": flagged_parts(files[SPLIT], flags, _values(flags), "train"),
+    }
+    return Table(files[PATHS], [number for number, _ in paths.values()], columns, [])
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {file.name.lower(): file for file in files_in(folder)}
 
 
 def _by_id(file: Path) -> dict[str, Line]:

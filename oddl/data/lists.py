@@ -26,7 +26,7 @@ class Listing(NamedTuple):
 def read_listing(path: Path) -> Listing:
     """Of a list with the other parts of its data set, or of the lists in a folder."""
     root = _unwrapped(path) if path.is_dir() else path.parent
-    if cub.is_cub(root) and (path.is_dir() or path.name in (cub.PATHS, cub.LABELS, cub.SPLIT)):
+    if cub.is_cub(root) and (path.is_dir() or path.name.lower() in cub.FILES):
         return Listing(*_joined(root, [cub.read_cub(root)]), {})
     if not path.is_dir():
         tables, notes = _with_labels(list(map(read_table, _with_other_parts(path))), root)

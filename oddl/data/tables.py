@@ -55,12 +55,17 @@ def read_table(file: Path) -> Table:
     first = next((line.strip() for line in text if line.strip()), "")
     for separator in _SEPARATORS + " ":
         if is_image(Path(_clean(first.partition(separator)[0]).strip('"'))) and separator in first:
-            return _without_header(file, _parsed(file, text, separator))
+            rows = _parsed(file, text, separator)
+            if separator == " ":
+                _refuse_spaced_labels(file, rows)
+            return _without_header(file, rows)
     if part_in(file.name) and (is_image(Path(first)) or re.fullmatch(r"\S+/\S+", first)):
         return _without_header(file, _parsed(file, text, "\t"))
     raise UserError(
         f"{file} lists no images. It needs a header with the columns path and label, "
         "or an image file and its label on every line."
+        + f" It starts with {first[:60]!r}."
+        * bool(first)
     )
 
 
@@ -140,6 +145,16 @@ def _without_header(file: Path, rows: list[Line]) -> Table:
             raise UserError(f"{file}, line {number} has more cells than line {rows[0][0]}.")
     header = [f"column {place + 1}" for place in range(width)]
     return _table(file, rows, cells_of, places, header)
+
+
+def _refuse_spaced_labels(file: Path, rows: list[Line]) -> None:
+    """`red fox` and `red wolf` must not become one class."""
+    for number, cells in rows:
+        if any(words(cell) and not part_in(cell) for cell in cells[2:]):
+            raise UserError(
+                f"{file}, line {number}: it is unclear where the label ends. "
+                "Separate it from the file with a comma."
+            )
 
 
 def _columns(file: Path, rows: list[Line], width: int) -> list[list[str]]:

@@ -85,6 +85,11 @@ def test_a_list_for_each_part(root, names, header, line, pattern):
         assert_holds(load_dataset(root / names.format("train")), ARRAYS)
 
 
+def test_labels_with_spaces_are_not_cut_short(root):
+    save(root, {"labels.txt": text(rows_of(root), "", "{0} {1} tree")})
+    assert "where the label ends" in refusal(root / "labels.txt")
+
+
 def test_a_list_without_a_split_keeps_that_of_the_folders(root):
     rows = rows_of(root, "{part}/{row}.png")
     assert_holds(load_dataset(save(root, {"a.csv": text(rows, "path,label", "{0},{1}")})), ARRAYS)
