@@ -31,7 +31,7 @@ def read_images(path: Path, image_size: int | None = None) -> Dataset:
     if path.is_dir() and (folder := idx.idx_folder(path)):
         return idx.read_idx(folder)
     parts, notes, problems = lists.read_listing(path)
-    unread = [file for file in problems if lists.says_list(file)]
+    unread = list(filter(lists.may_hold_a_split, problems))
     if not parts:
         try:
             parts, more = entries_in(path)

@@ -4,6 +4,8 @@ Nothing is cached on disk: only running the function shows what it makes today.
 """
 
 import contextlib
+import dataclasses
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,18 +49,22 @@ def read_function(typed: str, side: int | None = None) -> Dataset:
     made = _made.pop((function, side), None)
     if not (made and made.stamp and made.stamp == _stamp(made.files)):
         files: set[Path] = set()
+        profiler = sys.getprofile()
         try:
             with (
                 pointing_at_own_code(),
                 borrowed_globals(0),
                 noting_reads(files, file_of(typed).parent),
             ):
-                data = read_datasets(Path(typed), _datasets(typed, function()), side)
+                datasets = _datasets(typed, function())
+                sys.setprofile(profiler)  # looking out for weights would slow each sample fourfold
+                data = read_datasets(Path(typed), datasets, side)
         except UserError:
             raise
         except Exception as error:  # in a library's `Dataset`, past the user's own lines
             raise UserError(f"Cannot read {typed}: {type(error).__name__}: {error}") from error
-        made = _Made(sorted(files), _stamp(sorted(files)), at_size(Path(typed), data, side))
+        data = dataclasses.replace(at_size(Path(typed), data, side), name=typed)
+        made = _Made(sorted(files), _stamp(sorted(files)), data)
     _made[function, side] = made
     for key in list(_made)[:-_KEPT]:
         del _made[key]

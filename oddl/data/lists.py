@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from oddl.base.errors import UserError
 from oddl.data import cub
-from oddl.data.disk import files_in, subfolders
+from oddl.data.disk import files_in, reading, subfolders
 from oddl.data.entries import entries_by_part, no_labels
 from oddl.data.folders import entries_under
 from oddl.data.images import Entry
@@ -58,11 +58,18 @@ def listed_files(path: Path) -> list[Path]:
     return [file for file in files_in(path.parent) if file.suffix.lower() in SUFFIXES] + files
 
 
+def may_hold_a_split(file: Path) -> bool:
+    """Of a list that cannot be read, in whatever encoding."""
+    with reading(file):
+        text = file.read_bytes().replace(b"\0", b"").lower()
+    return bool(part_in(file.stem)) or (b"train" in text and (b"test" in text or b"val" in text))
+
+
 def unread_split(folder: Path) -> list[Path]:
     """Files whose names say that they split the data set."""
-    root = _unwrapped(folder)
     suffixes = (*SUFFIXES, ".json", ".mat", ".xlsx")
-    files = [file for file in _files_near(root) if file.suffix.lower() in suffixes]
+    near = sorted({*_files_near(folder), *_files_near(_unwrapped(folder))})
+    files = [file for file in near if file.suffix.lower() in suffixes]
     parts = {file: part for file in files if (part := part_in(file.stem))}
     has_both = "train" in parts.values() and len(set(parts.values())) > 1
     by_name = [file for file in files if {"split", "splits"} & set(words(file.stem))]
@@ -74,7 +81,7 @@ def _unwrapped(folder: Path) -> Path:
     inside = subfolders(folder)
     if len(inside) != 1 or inside[0].is_symlink() or not subfolders(inside[0]):
         return folder
-    has_lists = any(file.suffix.lower() != ".txt" or says_list(file) for file in _texts(folder))
+    has_lists = any(file.suffix.lower() != ".txt" or _says_list(file) for file in _texts(folder))
     return folder if has_lists or cub.is_cub(folder) else _unwrapped(inside[0])
 
 
@@ -82,13 +89,13 @@ def _texts(folder: Path) -> list[Path]:
     return [file for file in files_in(folder) if file.suffix.lower() in SUFFIXES]
 
 
-def says_list(path: Path) -> bool:
+def _says_list(path: Path) -> bool:
     return bool(part_in(path.stem) or _LIST_WORDS & set(words(path.stem)))
 
 
 def _files_near(root: Path) -> list[Path]:
     """Those in the folder, and in val/, meta/ and the like."""
-    folders = [root, *filter(says_list, subfolders(root))]
+    folders = [root, *filter(_says_list, subfolders(root))]
     return [file for folder in folders for file in files_in(folder)]
 
 
@@ -106,7 +113,7 @@ def _candidates(root: Path) -> list[Path]:
         file
         for file in _files_near(root)
         if file.suffix.lower() in SUFFIXES and "submission" not in words(file.stem)
-        if file.suffix.lower() != ".txt" or says_list(file)
+        if file.suffix.lower() != ".txt" or _says_list(file)
     ]
 
 

@@ -135,9 +135,11 @@ def test_tiny_imagenets_annotations_are_its_test_set_or_an_error(root):
 
 
 def test_a_split_that_is_not_understood_is_not_replaced(root):
-    rows_of(root, "images/{label}/{part}{row}.png")
-    save(root, {"sizes.csv": "file,width\na.png,8"})
-    assert len(load_dataset(root).train) == 15
+    rows = rows_of(root, "images/{label}/{part}{row}.png")
+    assert len(load_dataset(save(root, {"labels.csv": "id,name\n0,ash"})).train) == 15
+    write(root / "labels.csv", text(rows).encode("cp1252"))
+    assert "not UTF-8" in refusal(root)
+    (root / "labels.csv").unlink()
     assert "own split" in refusal(save(root, {"train_list.mat": "", "test_list.mat": ""}))
 
 
