@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = command("run", "Train one method on one benchmark and print its scores.")
     run.add_argument("method", help=method_help)
-    run.add_argument("benchmark", help="a name from `oddl list`, an .npz file or an image folder")
+    run.add_argument("benchmark", help="a name from `oddl list`, or your data (docs/data.md)")
     run.add_argument("--seed", type=int, default=0, metavar="N")
     run.add_argument("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE",
                      help="change a setting; may be repeated")  # fmt: skip
@@ -92,7 +92,8 @@ def _parser() -> argparse.ArgumentParser:
 
     verify = command("verify", "Train a stored run again; exit with 0 if the two agree.")
     verify.add_argument("record", type=user_path)
-    for kind, thing in (("method", "Class"), ("network", "function"), ("encoder", "function")):
+    for kind in ("method", "network", "encoder", "dataset"):
+        thing = "Class" if kind == "method" else "function"
         verify.add_argument(
             f"--{kind}", metavar=f"FILE.py:{thing}", help=f"allow it to run this {kind} of yours"
         )

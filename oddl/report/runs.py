@@ -16,6 +16,7 @@ Key = TypeVar("Key")
 CONDITIONS = (
     *("dataset", "score_on", "memory", "batch_size", "tasks", "samples_per_task", "fuzzy"),
     *("stream", "class_order", "task_sizes", "disjoint_percent", "blurry_percent"),
+    *("own_tasks", "order"),
 )
 MARKS = {
     "†": "uses task boundaries",

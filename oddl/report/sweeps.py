@@ -9,6 +9,7 @@ from oddl.results.manifest import Cell
 TUNED_FOR = (
     *("dataset", "encoder", "image_size", "protocol", "stream", "tasks", "batch_size", "fuzzy"),
     *("class_order", "task_sizes", "disjoint_percent", "blurry_percent", "memory"),
+    *("own_tasks", "order"),
 )
 NEVER_TUNED = {*TUNED_FOR, "samples_per_task"} - {"encoder", "image_size", "batch_size"}
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from oddl.base.errors import UserError
 from oddl.base.settings import Settings, StreamSettings
-from oddl.data import BUILT_IN, load_dataset
+from oddl.data import BUILT_IN, is_at_hand, load_dataset
 from oddl.learning.learner import Learner, Workload
 from oddl.methods.registry import Method
 from oddl.results.records import DataProfile, Record
@@ -41,7 +41,7 @@ def samples_in(settings: Mapping[str, Any], family: str, available: int | None =
 
 def own_size(settings: Mapping[str, Any], data: DataProfile) -> DataSize | None:
     """None for a built-in data set, and for one that is absent or has changed."""
-    if settings["dataset"] in BUILT_IN:
+    if settings["dataset"] in BUILT_IN or not is_at_hand(settings["dataset"]):
         return None
     side = size_on_loading(StreamSettings.as_stored(settings))
     return _measured(settings["dataset"], side, data.fingerprint)

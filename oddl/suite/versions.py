@@ -18,7 +18,7 @@ from oddl.base.code import code_digest, file_digest, is_own
 from oddl.base.errors import UserError, warn
 from oddl.base.files import user_path, write_atomically
 from oddl.base.settings import is_pretrained
-from oddl.data import DATASETS, is_present
+from oddl.data import DATASETS, is_at_hand
 from oddl.methods.registry import find_method
 from oddl.results.records import DataProfile, Record
 from oddl.training.runs import Run, profile_data, run_behind, size_on_loading
@@ -65,11 +65,7 @@ class Versions:
         rivals = defaultdict(list)
         for record in self.records:
             today = data[_data_key(record.settings)]
-            if (
-                today
-                and today.fingerprint == record.data.fingerprint
-                and self._has_its_code(record)
-            ):
+            if today and _has_data(record, today) and self._has_its_code(record):
                 rivals[_request(record)].append(record)
         if unclear := [group[0] for group in rivals.values() if len(group) > 1]:
             files = sorted({file for r in unclear for file in (*_own_code(r), *r.own_files)})
@@ -97,7 +93,7 @@ class Versions:
             today = (
                 self._data_here(record.settings) if record.settings["dataset"] in datasets else None
             )
-            if today and (today.fingerprint != record.data.fingerprint or key in self.seen.data):
+            if today and (not _has_data(record, today) or key in self.seen.data):
                 self.seen.data[key] = today
         if (after := self.seen.model_dump_json(indent=1)) != before:
             write_atomically(self.path, f"{after}\n")
@@ -149,7 +145,7 @@ class Versions:
             inputs = {"encoder": None, "image_size": None, **settings, "dataset": source}
             self._present[key] = None
             with contextlib.suppress(UserError):
-                if is_present(source):
+                if is_at_hand(source):
                     self._present[key] = profile_data(source, size_on_loading(inputs))
         return self._present[key]
 
@@ -169,15 +165,17 @@ def is_current(record: Record) -> bool:
         return False
 
 
+def _has_data(record: Record, data: DataProfile) -> bool:
+    return data.version(record.settings) == record.data.version(record.settings)
+
+
 def _method(run: Run | Record) -> str:
     return run.method if isinstance(run.method, str) else run.method.name
 
 
 def _own_code(run: Run | Record) -> list[str]:
-    settings = run.settings
-    return list(
-        filter(is_own, map(str, (_method(run), settings["network"], settings.get("encoder"))))
-    )
+    named = map(run.settings.get, ("network", "encoder", "dataset"))
+    return list(filter(is_own, map(str, (_method(run), *named))))
 
 
 def _request(run: Run | Record) -> str:

@@ -8,8 +8,11 @@ import pytest
 
 import oddl
 from oddl.commands import export
-from oddl.suite.versions import is_current
+from oddl.suite.costs import own_size
+from oddl.suite.versions import Versions, is_current
 from oddl.training import runs
+from oddl.training.loop import train
+from oddl.training.runs import define_run
 from tests.suite.test_plan import elsewhere, plan, train_missing  # noqa: F401
 
 SOURCES = {
@@ -145,3 +148,17 @@ def test_a_timm_run_is_current_only_if_it_names_its_weights(files):
     record = oddl.train(oddl.define_run("finetune", "split-mnist", 0, digits))
     changes = {"settings": record.settings | {"encoder": "timm:any"}, "own_files": files}
     assert is_current(record.model_copy(update=changes)) == bool(files)
+
+
+def test_reading_results_runs_no_data_function_and_sees_edited_tasks(tmp_path):
+    x, y = np.arange(320, dtype=np.uint8).reshape(20, 4, 4), np.arange(20) % 2
+    np.savez(tmp_path / "a.npz", x=x, y=y, task=np.arange(20) // 10)
+    (tmp_path / "theirs.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    record = train(define_run("finetune", str(tmp_path / "a.npz")))
+    settings = record.settings | {"dataset": f"{tmp_path}/theirs.py:data"}
+    theirs = record.model_copy(update={"settings": settings})
+    assert Versions(tmp_path, [record, theirs]).current() == [record, theirs]
+    assert own_size(settings, theirs.data) is None
+    assert not (tmp_path / "ran").exists()
+    np.savez(tmp_path / "a.npz", x=x, y=y, task=1 - np.arange(20) // 10)
+    assert Versions(tmp_path, [record]).current() == []

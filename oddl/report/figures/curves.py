@@ -45,6 +45,8 @@ def arrivals(canvas: Canvas) -> None:
         extent = (0, record.samples_seen, len(counts) - 0.5, -0.5)
         axes.imshow(shares**0.5, cmap="Greys", aspect="auto", extent=extent, interpolation="none")
         name = runs.cell.variant or record.settings.get("stream", "tasks")
+        for end in record.task_ends[:-1] if record.task_names else ():  # classes may not show them
+            axes.axvline(end, color="white", linewidth=1)
         swept = [setting_text(*item) for item in runs.cell.swept.items() if item[0] in CONDITIONS]
         title = f"{runs.cell.benchmark_label}: {listed([name, *swept])}, seed {record.seed}"
         axes.set(title=title, xlabel="Samples seen", ylabel="Class")
