@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,12 +12,13 @@ from oddl.base.code import is_own
 from oddl.base.errors import UserError
 from oddl.base.imports import own_function
 from oddl.base.randomness import borrowed_globals
-from oddl.base.state import Stateful
+from oddl.base.state import CPU, Stateful
 from oddl.learning.nets.modes import evaluating_all
+from oddl.learning.nets.outputs import described, tensors_in
 from oddl.learning.patches import PatchFeatures, RandomFeatures
 
-# Raise this when a built-in encoder gives other features; its runs go stale.
-ENCODER_REVISION = 2
+# Raise one when its encoders give other features; their runs go stale.
+ENCODER_REVISION, TIMM_REVISION = 2, 3
 LENGTH = 10  # of built-in features: about that of a digit's pixels, so learning rates carry over
 LEAST_SPREAD = 0.2  # of the features' length
 IMAGES_AT_ONCE = 64
@@ -33,8 +35,15 @@ class Encoder(Stateful):
         self.fitted: PatchFeatures | RandomFeatures | None = None
         if name in ("patches", "random"):
             self.fitted = PatchFeatures() if name == "patches" else RandomFeatures()
-        self.function: Callable[[Tensor], Tensor] = self.fitted or _frozen(name, side, device)
+        self.function: Callable[[Tensor], Tensor] = self.fitted or (
+            _OwnEncoder(name, device) if is_own(name) else _TimmEncoder(name, side, device)
+        )
+        self.crops = True  # as a timm model's preprocessing says
         self.centre, self.scale = torch.zeros((), device=device), 1.0
+
+    def load_state_dict(self, state: dict[str, Any], device: torch.device = CPU) -> None:
+        self.crops = False  # a stored model that does not say so has learned from whole images
+        super().load_state_dict(state, device)
 
     def fit(self, x: Tensor, random: torch.Generator) -> None:
         if isinstance(self.fitted, PatchFeatures):
@@ -63,7 +72,7 @@ class Encoder(Stateful):
         return ((z - self.centre) * self.scale)[:, :, None, None]
 
     def _features(self, x: Tensor) -> Tensor:
-        z = torch.as_tensor(self.function(self._sized(x)))
+        z = self.function(self._sized(x))
         if z.ndim < 2 or len(z) != len(x):
             raise UserError(
                 f"The encoder {self.name} must map {len(x)} images to {len(x)}×D features, not to "
@@ -72,12 +81,17 @@ class Encoder(Stateful):
         return z.flatten(1).to(self.device, torch.float32)
 
     def _sized(self, x: Tensor) -> Tensor:
-        return resized(x.to(self.device), self.side)
+        x = x.to(self.device)
+        if not isinstance(self.function, _TimmEncoder):
+            return resized(x, self.side)
+        return self.function.framed(x) if self.crops else resized(x, self.function.side)
 
 
 def encoder_key(name: str) -> str:
     """What stands for an encoder in a run's name."""
-    return own_function(name, "encoder")[1] if is_own(name) else f"{name}-{ENCODER_REVISION}"
+    if is_own(name):
+        return own_function(name, "encoder")[1]
+    return f"{name}-{TIMM_REVISION if name.startswith('timm:') else ENCODER_REVISION}"
 
 
 def require_extra(name: str | None) -> None:
@@ -99,7 +113,22 @@ class _OwnEncoder:
             if not self.is_checked:
                 self._refuse_mixing(x)
                 self.is_checked = True
-            return self.function(x.clone())
+            if len(x) == 1:  # which a `squeeze` would lose
+                return self._features(torch.cat([x, x]))[:1]
+            return self._features(x.clone())
+
+    def _features(self, x: Tensor) -> Tensor:
+        result = self.function(x)
+        found = tensors_in(result)
+        if "features" in found or len(found) == 1:
+            return found["features"] if "features" in found else found.popitem()[1]
+        try:
+            return torch.as_tensor(result)
+        except (RuntimeError, TypeError, ValueError):
+            raise UserError(
+                f"The encoder {self.name} returns {described(result)}. Return the features alone, "
+                'or in a dict under "features".'
+            ) from None
 
     def _refuse_mixing(self, like: Tensor) -> None:
         random = torch.Generator().manual_seed(0)
@@ -109,7 +138,7 @@ class _OwnEncoder:
         features = []
         for pair in (images[[0, 1]], images[[0, 2]]):
             with borrowed_globals(0):
-                features.append(torch.as_tensor(self.function(pair)).float())
+                features.append(self._features(pair).float())
         first, second = features
         if first.ndim >= 2 and len(first) == 2 and not are_alike(first[0], second[0]):
             raise UserError(
@@ -123,28 +152,69 @@ def are_alike(first: Tensor, second: Tensor) -> bool:
     return first.shape == second.shape and not (first - second).norm() > 1e-3 * second.norm()
 
 
-def _frozen(name: str, side: int | None, device: torch.device) -> Callable[[Tensor], Tensor]:
-    if is_own(name):
-        return _OwnEncoder(name, device)
-    require_extra(name)
-    import timm
+class _TimmEncoder:
+    """A pretrained model, behind the preprocessing that timm publishes with it."""
 
-    try:
-        net = timm.create_model(name[5:].removeprefix("timm/"), pretrained=True, num_classes=0)
-    except Exception as error:  # an unknown name, no network, a damaged file
-        raise UserError(f"Cannot load the encoder {name}: {error}") from error
-    config = timm.data.resolve_model_data_config(net)
-    mean, spread = (torch.tensor(config[k], device=device)[:, None, None] for k in ("mean", "std"))
-    net = net.to(device, memory_format=torch.channels_last).eval()
+    def __init__(self, name: str, side: int | None, device: torch.device) -> None:
+        require_extra(name)
+        import timm
 
-    def encode(x: Tensor) -> Tensor:
-        x = (resized(x, side or config["input_size"][-1]) - mean) / spread  # grey becomes RGB
+        self.name, self.device = name, device
+        self.net = self._load()
+        config = timm.data.resolve_model_data_config(self.net)
+        channels, *_, published = config["input_size"]
+        self.side = side or published
+        self.mean, self.spread = (
+            torch.tensor(config[key], device=device).expand(channels) for key in ("mean", "std")
+        )
+        if side:
+            config["input_size"] = channels, side, side
+            self._adapt_to(side)
+        self.has_border = config["crop_mode"] == "border"  # which timm draws only on PIL images
+        config["crop_mode"] = "center" if self.has_border else config["crop_mode"]
+        self.transform = timm.data.create_transform(**config, normalize=False)
+
+    def framed(self, x: Tensor) -> Tensor:
+        if self.has_border:
+            from torchvision.transforms.functional import center_crop
+
+            mean = self.mean[torch.arange(x.shape[1]) % len(self.mean), None, None]
+            x = center_crop(x - mean, max(x.shape[2:])) + mean
+        return self.transform(x).clamp(0, 1)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """Grey is repeated. Other channels take turns at its filters, as in timm's `in_chans`."""
+        own = len(self.mean)
+        x = x.expand(-1, own, -1, -1) if x.shape[1] == 1 else x
+        turns = torch.arange(x.shape[1], device=x.device) % own
+        x = (x - self.mean[turns, None, None]) / self.spread[turns, None, None]
+        if len(turns) != own:
+            sums = [x[:, first::own].sum(dim=1) for first in range(own)]
+            x = torch.stack(sums, dim=1) * own / len(turns)
+        return self.net(x.contiguous(memory_format=torch.channels_last))
+
+    def _load(self, **options: int) -> nn.Module:
+        import timm
+
+        model = self.name[5:].removeprefix("timm/")
         try:
-            return net(x.contiguous(memory_format=torch.channels_last))
-        except AssertionError as error:  # how timm refuses a size
-            raise UserError(f"{name} takes no image_size={side}: {error}") from error
+            net = timm.create_model(model, pretrained=True, num_classes=0, **options)
+        except Exception as error:  # an unknown name, no network, a damaged file
+            raise UserError(f"Cannot load the encoder {self.name}: {error}") from error
+        return net.to(self.device, memory_format=torch.channels_last).eval()
 
-    return encode
+    @torch.no_grad()
+    def _adapt_to(self, side: int) -> None:
+        """A model that is built for one size is built again, and timm resamples its positions."""
+        blank = torch.zeros(2, 1, side, side, device=self.device)
+        try:
+            self(blank)
+        except (AssertionError, RuntimeError, ValueError) as refusal:
+            try:
+                self.net = self._load(img_size=side)
+                self(blank)
+            except (AssertionError, RuntimeError, ValueError, UserError) as error:
+                raise UserError(f"{self.name} takes no image_size={side}: {refusal}") from error
 
 
 def resized(x: Tensor, side: int | None) -> Tensor:

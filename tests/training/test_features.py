@@ -82,7 +82,7 @@ def test_an_own_network_is_named_by_its_code_and_checked(own, tmp_path):
     assert run(network=f"{moved}:net").name == name
     moved.write_text(OWN.replace("ReLU", "Tanh"))
     assert run(network=f"{moved}:net").name != name
-    with pytest.raises(oddl.UserError, match="2×10 values"):
+    with pytest.raises(oddl.UserError, match="3×10 logits"):
         train(run(network=f"{own}:wrong"))
 
 

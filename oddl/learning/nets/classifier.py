@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -52,18 +54,17 @@ class Classifier(nn.Module):
     def _outputs(self, x: Tensor) -> Tensor:
         return self.adapter.outputs(self.body, x) if self.adapter else self.body(x)
 
-    @torch.no_grad()
     def logits(self, x: Tensor) -> Tensor:
         """For any number of images, without moving a BatchNorm statistic."""
-        has_modes = not isinstance(self.body, MLP)
-        with evaluating(self) if has_modes else contextlib.nullcontext():
-            return torch.cat([self(part) for part in x.split(512 if x.is_cuda else self.chunk)])
+        return self._evaluated(self, x)
 
     def labels(self, x: Tensor) -> Tensor:
         return self.logits(x).argmax(dim=1)
 
     def features(self, x: Tensor) -> Tensor:
-        """What the last linear layer reads; the outputs of a network that has none."""
+        """What the head reads; the outputs, once it has been dropped."""
+        if self.adapter and not self.adapter.is_headless:
+            return self._evaluated(partial(self.adapter.features, self.body), x).float()
         if (head := self._head_name()) is None:
             return self.logits(x)
         read: list[Tensor] = []
@@ -74,11 +75,19 @@ class Classifier(nn.Module):
 
     def drop_head(self) -> int:
         """Make it return its features in place of logits. Returns how many there are."""
-        if (head := self._head_name()) is None:
-            return self.outputs
+        if self.adapter:
+            return self.adapter.drop_head(self.body)
+        head = self._head_name()
+        assert head
         features = self.get_parameter(f"{head}.weight").numel() // self.outputs
         self.set_submodule(head, nn.Identity())
         return features
+
+    @torch.no_grad()
+    def _evaluated(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        has_modes = not isinstance(self.body, MLP)
+        with evaluating(self) if has_modes else contextlib.nullcontext():
+            return torch.cat([function(part) for part in x.split(512 if x.is_cuda else self.chunk)])
 
     def _head_name(self) -> str | None:
         """The last linear layer that has one row of weights for each output."""
