@@ -19,6 +19,8 @@ from oddl.learning.memory import Memory
 
 # Each addition reads the whole D×D matrix, so samples wait in the memory until there are this many.
 WAITING_ROOM = 500
+# Of a feature's mean square. Rounding in the sums would outweigh a smaller shrinkage.
+LEAST_SHRINKAGE = 1e-11
 
 
 class LdaSettings(Settings):
@@ -87,8 +89,10 @@ class Discriminant(Learner[LdaSettingsT]):
         if len(self.waiting):
             self.add(self.waiting.x, self.waiting.y)
             self.waiting.clear()
+        least = LEAST_SHRINKAGE * self.products.diagonal() / self.counts.sum().clamp(min=1)
         means = moments.to_covariance(self.products, self.sums, self.counts)
         self.shrink(self.products)
+        self.products.diagonal().add_((least - self.settings.shrinkage).clamp(min=0))
         self.weights, self.biases = moments.discriminants(self.products, means)
 
     def shrink(self, covariance: Tensor) -> None:

@@ -31,3 +31,13 @@ def test_equals_batch_lda_whatever_the_memory(memory):
 def test_large_images_are_averaged_down():
     slda = learner("slda", (1, 2, 4), max_side=2)
     assert slda.embed(torch.arange(8.0).view(1, 1, 2, 4)).tolist() == [[0.5, 2.5, 4.5, 6.5]]
+
+
+@pytest.mark.parametrize("scale", [1e4, 1e7, 1e20])
+def test_large_repeated_features_do_not_drown_a_small_one(scale):
+    noise = torch.randn(200, 20, generator=torch.Generator().manual_seed(0))
+    y = torch.arange(200) % 2
+    x = torch.cat([scale * noise[:, 1:].repeat(1, 3), noise[:, :1] + 10 * y[:, None]], dim=1)
+    slda = learner("slda", (58, 1, 1), classes=2)
+    slda.learn(x[:100, :, None, None], y[:100])
+    assert torch.equal(slda.predictor().predict(x[100:, :, None, None]), y[100:])
