@@ -12,13 +12,14 @@ from oddl.base.files import user_path
 
 
 def main() -> None:
-    with exit_on_user_error():
-        arguments: dict[str, Any]
-        if sys.argv[1:2] == ["suite"]:  # all of its arguments are Snakemake's
-            command, arguments = "suite", {"arguments": sys.argv[2:]}
-        else:
+    arguments: dict[str, Any]
+    if sys.argv[1:2] == ["suite"]:  # all of its arguments are Snakemake's
+        command, arguments = "suite", {"arguments": sys.argv[2:]}
+    else:
+        with exit_on_user_error():
             arguments = vars(_parser().parse_args())
-            command = arguments.pop("command")
+        command = arguments.pop("command")
+    with exit_on_user_error(arguments.pop("debug", False)):
         try:
             importlib.import_module(f"oddl.commands.{command}").main(**arguments)
             sys.stdout.flush()
@@ -65,6 +66,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--save-model", type=user_path, metavar="FILE", help="for oddl.Model.load")
     run.add_argument("--device", default="auto", help=device_help)
+    run.add_argument("--tensorboard", type=user_path, metavar="DIR", help="write its curves live")
+    run.add_argument("--debug", action="store_true", help="show an error's whole traceback")
 
     listing = command("list", "Show methods, benchmarks and their settings.")
     listing.add_argument("method", nargs="?", help="explain this method's settings")

@@ -17,13 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from oddl.base.code import file_digest, source_digest
-from oddl.base.errors import UserError
+from oddl.base.errors import UserError, located
 from oddl.base.files import user_path
 from oddl.base.names import match_name
 from oddl.base.randomness import borrowed_globals, derive_seed
 from oddl.base.reads import is_installed, noting_reads
-
-PREFIX = "oddl_own_"
+from oddl.base.tracebacks import OWN_PREFIX
 
 
 def own_module(typed: str, kind: str) -> tuple[types.ModuleType, str, str]:
@@ -68,25 +67,17 @@ def fresh_imports() -> Iterator[None]:
 
 
 def is_own_module(name: str) -> bool:
-    return name.startswith(PREFIX)
+    return name.startswith(OWN_PREFIX)
 
 
 @contextlib.contextmanager
 def pointing_at_own_code() -> Iterator[None]:
-    """An error that passed through a user's file becomes one message with their line."""
     try:
         yield
-    except UserError:
-        raise
     except Exception as error:
-        places = [
-            f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if is_own_module(frame.f_globals.get("__name__", ""))
-        ]
-        if not places:
+        if (found := located(error)) is error:
             raise
-        raise UserError(f"{places[-1]}: {type(error).__name__}: {error}") from error
+        raise found from error
 
 
 def _parts(typed: str, kind: str) -> tuple[Path, str]:
@@ -103,7 +94,7 @@ class _Folder:
     numbers = itertools.count()
 
     def __init__(self, path: Path) -> None:
-        self.path, self.package = path, f"{PREFIX}{next(self.numbers)}"
+        self.path, self.package = path, f"{OWN_PREFIX}{next(self.numbers)}"
         self.used: dict[Path, set[Path]] = {}  # by each module while it was imported
         self.digests: dict[Path, str | None] = {}
         self.closures: dict[Path, set[Path]] = {}

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from oddl.base.errors import UserError
+from oddl.base.errors import UserError, explained
 from oddl.methods.registry import find_method
 from oddl.training import contract
 from oddl.training.environment import prepare_process
@@ -23,7 +23,7 @@ def main(method: str) -> None:
                     check(subject)
                 except (contract.Breach, UserError) as breach:
                     failed += 1
-                    print(f"FAILED  {title}: {breach}")
+                    print(f"FAILED  {title}: {explained(breach)}")
                 else:
                     passed += 1
                     print(f"ok      {title}")

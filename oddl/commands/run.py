@@ -1,5 +1,6 @@
 """`oddl run`: one run."""
 
+import contextlib
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from oddl.base import archive
 from oddl.base.errors import UserError, warn
+from oddl.commands.tensorboard import writing_curves
 from oddl.commands.terminal import key_values, print_columns, train_with_progress_bar
 from oddl.learning.encoders import require_extra
 from oddl.learning.learner import Learner
@@ -25,6 +27,7 @@ def main(
     out: Path | None,
     device: str,
     save_model: Path | None = None,
+    tensorboard: Path | None = None,
 ) -> None:
     prepare_process()
     run = define_run(method, benchmark, seed, key_values(settings))
@@ -40,7 +43,9 @@ def main(
         warn(f"{run.benchmark.label}: {note}")
     checkpoint = out and out.with_name(f"{out.name}.{run.name}.checkpoint")
     trained: list[Learner[Any]] = []
-    record = train_with_progress_bar(run, device, checkpoint, trained.append)
+    with contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(writing_curves(tensorboard, run))] if tensorboard else []
+        record = train_with_progress_bar(run, device, checkpoint, trained.append, listeners)
     try:  # before printing, which can fail; and if this fails, the scores are still shown
         if out:
             records.write(out, record)

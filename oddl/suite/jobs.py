@@ -18,9 +18,10 @@ class Job(BaseModel):
     extras: dict[str, Path]
     checkpoint: Path
     seconds: float = 0  # estimated
+    label: str = ""  # its row and column in a table
 
     def __str__(self) -> str:
-        return f"{self.method} on {self.benchmark}, seed {self.seed}"
+        return f"{self.label or f'{self.method} on {self.benchmark}'}, seed {self.seed}"
 
     @property
     def files(self) -> list[Path]:

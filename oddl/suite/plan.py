@@ -12,6 +12,7 @@ from oddl.base.settings import Execution, Settings, StreamSettings, is_pretraine
 from oddl.data import BUILT_IN, can_download, how_to_get, is_present, load_dataset
 from oddl.methods.registry import find_method, method_name
 from oddl.probes import PROBES
+from oddl.report.runs import Runs
 from oddl.results.manifest import Cell, Manifest, SeedFiles
 from oddl.results.records import DataProfile
 from oddl.streams.protocols import Benchmark, find_benchmark
@@ -42,6 +43,7 @@ class NeededRun:
     """A run, with all that the experiments want of it."""
 
     run: Run
+    cell: Cell  # the first that shows it
     probes: set[str] = field(default_factory=set)
     experiments: set[str] = field(default_factory=set)
     optional: bool = True
@@ -108,6 +110,7 @@ class Plan:
             extras=extras,
             checkpoint=self.config.work / "checkpoints" / f"{stem}.checkpoint",
             seconds=round(self.seconds(need), 1),
+            label=f"{Runs(need.cell).full_label} on {need.cell.benchmark_label}",
         )
 
     def seconds(self, need: NeededRun) -> float:
@@ -176,7 +179,7 @@ class Plan:
         # A small suite leaves out what is optional at full scale.
         trainable = in_scale and not (scale and cell.optional)
         for seed in grids.seeds_of(grid, self.config):
-            need = NeededRun(replace(run, seed=seed), set(probes))
+            need = NeededRun(replace(run, seed=seed), cell, set(probes))
             extras = {probe: self.store.extra_path(need.run, probe) for probe in probes}
             record, seconds = self.store.record_path(need.run), round(self.seconds(need))
             cell.slots.append(

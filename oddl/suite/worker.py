@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 
-from oddl.base.errors import CorruptFile, Interrupted, UserError, warn
+from oddl.base.errors import CorruptFile, Interrupted, UserError, explained, warn
 from oddl.base.files import set_aside
 from oddl.base.locks import locked
 from oddl.probes import PROBES
@@ -24,7 +24,7 @@ from oddl.suite.store import is_sound_extra
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.loop import train
 from oddl.training.portability import can_be_portable, pin_mkl
-from oddl.training.runs import Run, define_run
+from oddl.training.runs import define_run
 
 SECONDS_BETWEEN_PROGRESS_LINES = 300
 
@@ -43,7 +43,7 @@ def work(pipe: Connection, job: Job, device_name: str, jobs_per_gpu: int | None)
     except (Interrupted, KeyboardInterrupt) as stop:
         send("stopped", f"{job}: {str(stop) or 'stopped.'}")
     except Exception as error:
-        cause = error if isinstance(error, UserError) else traceback.format_exc()
+        cause = explained(error) if isinstance(error, UserError) else traceback.format_exc()
         send("failed", f"{job} failed: {cause}")
 
 
@@ -57,10 +57,10 @@ def carry_out(job: Job, device: torch.device, say: Callable[[str], None] = warn)
     # A worker that outlived a killed Snakemake may still be at this run.
     with locked(job.checkpoint.with_name(f"{run.name}.lock")):
         if is_stored(job):
-            return f"{run}: already stored."
+            return f"{job}: already stored."
         stored = records.read_record(job.record) if job.record.exists() else None
         probes = {name: PROBES[name](run.seed) for name in job.extras}
-        progress = _progress_lines(run, say)
+        progress = _progress_lines(job, say)
         record = train(run, device, job.checkpoint, list(probes.values()), progress)
         cell = accuracies_beside(job.record, stored) if stored else []
         agrees, verdict = compare(stored, record, cell) if stored else (True, "")
@@ -80,7 +80,7 @@ def carry_out(job: Job, device: torch.device, say: Callable[[str], None] = warn)
         if not job.record.exists():
             records.write(job.record, record)
         job.checkpoint.unlink(missing_ok=True)
-    return f"{run}: {score_text(record)} after {record.train_seconds:.0f} s."
+    return f"{job}: {score_text(record)} after {record.train_seconds:.0f} s."
 
 
 def is_stored(job: Job) -> bool:
@@ -132,13 +132,13 @@ def first_free_gpu(
         time.sleep(1)
 
 
-def _progress_lines(run: Run, say: Callable[[str], None]) -> Callable[[int, int], None]:
+def _progress_lines(job: Job, say: Callable[[str], None]) -> Callable[[int, int], None]:
     last = time.monotonic()
 
     def report(done: int, total: int) -> None:
         nonlocal last
         if time.monotonic() - last >= SECONDS_BETWEEN_PROGRESS_LINES:
             last = time.monotonic()
-            say(f"{run}: {done / total:.0%} of the stream")
+            say(f"{job}: {done / total:.0%} of the stream")
 
     return report

@@ -1,6 +1,7 @@
 """The one training loop: feed a stream to a learner, score it, checkpoint and resume."""
 
 import contextlib
+import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +28,9 @@ from oddl.training.summary import Tally, summarise
 
 DIVERGED_WEIGHT = 1e4  # a BatchNorm network can blow up without ever reaching infinity
 SAMPLES_BETWEEN_DIVERGENCE_CHECKS = 2000
+ACCURACY_CURVE = "accuracy_on_seen"
+
+Listener = Callable[[str, int, float], None]  # a curve's name, the samples seen and the value
 
 
 class Watcher(Stateful):
@@ -40,9 +44,15 @@ class Watcher(Stateful):
 
 
 class Training(Stateful):
-    not_state = ("run", "stream", "device", "even", "last_stops")
+    not_state = ("run", "stream", "device", "even", "last_stops", "listeners", "told")
 
-    def __init__(self, run: Run, device: torch.device, watchers: Sequence[Watcher]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        device: torch.device,
+        watchers: Sequence[Watcher],
+        listeners: Sequence[Listener] = (),
+    ) -> None:
         self.run = run
         self.device = device
         self.stream, notes = stream_of(run, device)
@@ -53,6 +63,8 @@ class Training(Stateful):
         self.last_stops = self.stream.last_stops(self.even)
         self.watchers = list(watchers)
         self.tally = Tally(data_notes=notes)
+        self.listeners = listeners
+        self.told: Counter[str] = Counter()  # points of each curve
 
     def complete(self, checkpoints: Checkpoints, progress: Callable[[int, int], None]) -> Record:
         here = describe(self.device, self.learner.precision, is_portable(self.run, self.device))
@@ -70,8 +82,17 @@ class Training(Stateful):
             predictor = None
         if predictor is not None:
             self._score_final(predictor)
+        self._tell(predictor or self.learner)
         self.tally.count_cpu()
         return summarise(self.run, self.stream, self.tally, predictor or self.learner)
+
+    def _tell(self, learner: Learner[Any]) -> None:
+        for name, points in (
+            learner.traces | {ACCURACY_CURVE: self.tally.accuracy_on_seen}
+        ).items():
+            for listen, point in itertools.product(self.listeners, points[self.told[name] :]):
+                listen(name, *point)
+            self.told[name] = len(points)
 
     def _learn_stream(
         self, checkpoints: Checkpoints, progress: Callable[[int, int], None]
@@ -91,6 +112,7 @@ class Training(Stateful):
             if (check_due or batch.stop in self.last_stops) and has_diverged(learner):
                 return None
             self._look(task, batch)
+            self._tell(learner)
             progress(batch.stop, len(stream.train))
             if checkpoints.due():
                 self.tally.count_cpu()
@@ -184,17 +206,18 @@ def train(
     watchers: Sequence[Watcher] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
     keep: Callable[[Learner[Any]], None] = lambda learner: None,
+    listeners: Sequence[Listener] = (),
 ) -> Record:
     """Train `run` to its end, from `checkpoint` if that exists. The caller deletes the file
     once it has stored the record. `progress` is told the samples done and their total,
-    and `keep` is given the learner at the end."""
+    `listeners` each point of its curves, and `keep` is given the learner at the end."""
     with (
         borrowed_globals(derive_seed(run.seed, "globals")),
         reproducibly(device),
         pointing_at_own_code(),
         explaining_device_errors(device),
     ):
-        training = Training(run, device, watchers)
+        training = Training(run, device, watchers, listeners)
         with Checkpoints(checkpoint, run) as checkpoints:
             checkpoints.restore(training, device)
             record = training.complete(checkpoints, progress)

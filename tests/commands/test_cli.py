@@ -2,13 +2,16 @@
 
 import itertools
 import json
+import re
 import signal
+import subprocess
 import sys
+import traceback
 
 import pytest
 from helpers import CHECKOUT, SHORT, finish, oddl, start, wait_until
 
-from oddl import cli
+from oddl import UserError, cli
 from oddl.commands import terminal
 from oddl.methods.registry import METHODS
 from oddl.results.records import read_record
@@ -78,11 +81,59 @@ def test_a_mistake_is_one_message(call, arguments, cause):
     assert not output
 
 
-def test_a_mistake_exits_with_a_failure_and_no_traceback(tmp_path):
+def test_a_mistake_exits_with_a_failure_and_only_the_users_lines(tmp_path):
     (tmp_path / "mine.py").write_text("x = 1\nimport nowhere_to_be_found\n")
     output = oddl("run", "mine.py:Mine", "split-mnist", cwd=tmp_path, status=1)
     assert "mine.py, line 2: ModuleNotFoundError" in output
-    assert output.count("\n") == 1
+    assert output.count("File ") == 1
+
+
+@pytest.fixture
+def buggy(tmp_path):
+    """The arguments of a run that fails inside PyTorch, two of the user's files deep."""
+    (tmp_path / "losses.py").write_text("def loss(x, wanted=7):\n    return x.unflatten(0, [7])\n")
+    (tmp_path / "mine.py").write_text(
+        "from losses import loss\n"
+        "from oddl.baselines.finetune import Finetune\n"
+        "class Mine(Finetune):\n"
+        "    def observe(self, x, y):\n"
+        "        loss(x)\n"
+    )
+    return "run", "mine.py:Mine", contract.write_toy_data(tmp_path / "my.npz", (4, 4, 1))
+
+
+def test_a_bug_shows_its_way_through_the_users_files(call, buggy):
+    message, _ = call(*buggy)
+    frames = re.findall(r'File ".*/(.*)", line (\d+), in (.*)', message)
+    assert frames == [("mine.py", "5", "observe"), ("losses.py", "2", "loss")]
+    assert "return x.unflatten(0, [7])" in message
+    with pytest.raises(UserError) as raised:
+        call(*buggy, "--debug")
+    assert "_tensor.py" in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_debugger_stops_at_the_bug(buggy, tmp_path):
+    command = [sys.executable, "-m", "pdb", "-m", "oddl", *buggy]
+    typed = "continue\nup\np 6 * wanted\nquit\nquit\n"
+    done = subprocess.run(command, input=typed, cwd=tmp_path, capture_output=True, text=True)
+    assert "(Pdb) 42" in done.stdout
+
+
+def test_tensorboard_gets_every_curve(call, tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    data = contract.write_toy_data(tmp_path / "my.npz", (4, 4, 1))
+    call("run", "oddl-s", data, "--set", "preset=tiny", "--out", "run.json", "--tensorboard", "tb")
+    (file,) = tmp_path.glob("tb/**/events*")
+    written = events.EventAccumulator(str(file)).Reload()
+    traces = read_record(tmp_path / "run.json").traces
+    for name in ("components", "accuracy_on_seen"):
+        points = [(point.step, pytest.approx(point.value, 1e-3)) for point in written.Scalars(name)]
+        assert points == traces[name]
+
+
+def test_tensorboard_without_its_extra_says_how_to_get_it(call, buggy, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
+    assert "[tensorboard]" in call(*buggy, "--tensorboard", "tb")[0]
 
 
 def test_list(call):
@@ -149,10 +200,16 @@ def test_progress_does_not_flood_a_log(capsys, monkeypatch):
     seconds = itertools.count()
     monkeypatch.setattr("tqdm.std.time", lambda: next(seconds))  # each batch takes a second
 
-    def count_to_300(run, device, checkpoint, progress, keep):
+    def count_to_300(run, device, checkpoint, watchers, progress, keep, listeners):
         for done in range(1, 301):
             progress(done, 300)
 
     monkeypatch.setattr(terminal, "train", count_to_300)
     terminal.train_with_progress_bar(define_run("gem", "split-mnist"), "cpu")
     assert 3 < capsys.readouterr().err.count("%|") < 15
+
+
+def test_the_bar_shows_the_latest_accuracy(capsys, tmp_path):
+    data = contract.write_toy_data(tmp_path / "my.npz", (4, 4, 1))
+    record = terminal.train_with_progress_bar(define_run("finetune", str(data)), "cpu")
+    assert f"accuracy {record.accuracy:.1f}%" in capsys.readouterr().err.split("\r")[-1]
