@@ -79,13 +79,17 @@ def holm(p_values: Sequence[float], level: float = 0.05) -> list[bool]:
     return rejected
 
 
+def best_means(samples: Mapping[Key, Sample], sign: int = 1) -> set[Key]:
+    best = max(sign * sample.mean for sample in samples.values())
+    return {key for key, sample in samples.items() if sign * sample.mean == best}
+
+
 def best_and_its_equals(samples: Mapping[Key, Sample], sign: int = 1) -> set[Key]:
     """The best mean, and each that Welch's test with Holm's correction cannot tell from it.
 
     The data choose the best, so any pair might have been compared: the correction is over all.
     """
-    best = max(sign * sample.mean for sample in samples.values())
-    leaders = {key for key, sample in samples.items() if sign * sample.mean == best}
+    leaders = best_means(samples, sign)
     p_values = {
         (first, second): interval.p_value(a.mean - b.mean)
         for (first, a), (second, b) in itertools.combinations(samples.items(), 2)

@@ -1,5 +1,7 @@
 """A table, before it is written as Markdown, LaTeX, HTML or CSV. All its strings are plain text."""
 
+from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -21,6 +23,10 @@ class Header:
     numeric: bool = False
     width: float | None = None  # share of the line, for a column of prose
 
+    @property
+    def full_text(self) -> str:
+        return f"{self.group}, {self.text}" if self.group else self.text
+
 
 @dataclass(frozen=True)
 class Section:
@@ -40,6 +46,9 @@ class Section:
                 spans.append((header.group, 1))
         return spans if any(group for group, _ in spans) else []
 
+    def without(self, dropped: Container[Header]) -> "Section":
+        return self._only([i for i, header in enumerate(self.headers) if header not in dropped])
+
     def only_what_ran(self) -> "Section":
         rows = [row for row in self.rows if any(entry.role == "measured" for entry in row)]
         columns = list(zip(*rows, strict=True))
@@ -54,8 +63,11 @@ class Section:
             if self.headers[index].group in {"", *groups}
             and any(entry.text and entry.role != "absent" for entry in column)
         ]
-        headers = [self.headers[index] for index in kept]
-        return replace(self, headers=headers, rows=[[row[i] for i in kept] for row in rows])
+        return replace(self, rows=rows)._only(kept)
+
+    def _only(self, columns: list[int]) -> "Section":
+        rows = [[row[i] for i in columns] for row in self.rows]
+        return replace(self, headers=[self.headers[i] for i in columns], rows=rows)
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,35 @@ class Table:
     notes: list[str] = field(default_factory=list)
     brief: list[Section] | None = None  # stands in for the sections in the compact form
 
+    def without_constant_columns(self) -> "Table":
+        """The legend says once what a column would repeat in every row."""
+        columns: dict[Header, list[Entry]] = defaultdict(list)
+        rows = [(section.headers, row) for section in self.sections for row in section.rows]
+        for headers, row in rows:
+            for header, entry in zip(headers, row, strict=True):
+                columns[header].append(entry)
+        constant = {
+            header: entries[0]
+            for header, entries in columns.items()
+            if entries == entries[:1] * len(rows) and _can_be_said_once(header, entries[0])
+        }
+        if len(rows) < 2 or any(constant.keys() >= set(headers) for headers, _ in rows):
+            return self
+        said = "; ".join(
+            header.full_text + f": {entry.text}" + (f" ({entry.detail})" if entry.detail else "")
+            for header, entry in constant.items()
+            if entry.text
+        )
+        legend = [*self.legend, f"In every row, {said}."] if said else self.legend
+        return replace(self, sections=[s.without(constant) for s in self.sections], legend=legend)
+
     def compact(self) -> "Table":
         sections = (section.only_what_ran() for section in self.brief or self.sections)
         return replace(self, sections=[section for section in sections if section.rows], notes=[])
+
+
+def _can_be_said_once(header: Header, entry: Entry) -> bool:
+    """Prose stays, and so do a table's main result, which carries n, and the lack of one."""
+    if entry.role == "absent":
+        return not entry.text
+    return not (header.width or entry.strong or (entry.role == "measured" and entry.detail))

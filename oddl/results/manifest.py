@@ -9,6 +9,11 @@ TABLE_SUFFIXES = ("csv", "md", "tex")
 FIGURE_SUFFIXES = ("pdf", "png")
 
 
+def trace_in(typed: str) -> str:
+    """The name in `trace:NAME`. Empty for any other column or figure."""
+    return typed.removeprefix("trace:").strip() if typed.startswith("trace:") else ""
+
+
 class SeedFiles(BaseModel):
     """Where one seed's files are, or will be once it has been trained."""
 
@@ -56,6 +61,15 @@ class Experiment(BaseModel):
 
     @property
     def figure_view(self) -> str | None:
+        return "curve" if self.trace else self._figure
+
+    @property
+    def trace(self) -> str:
+        """The one that its figure shows, if any."""
+        return trace_in(self._figure or "")
+
+    @property
+    def _figure(self) -> str | None:
         return self.view if self.kind == "figure" else self.figure
 
 

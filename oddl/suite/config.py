@@ -24,7 +24,8 @@ from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.base.names import match_name
 from oddl.base.settings import split_list
-from oddl.report import SCORES, VIEWS
+from oddl.report import VIEWS
+from oddl.report.scores import column_names, name_or_trace
 from oddl.results.manifest import Experiment, Manifest
 from oddl.suite import suite_folder
 from oddl.suite.configfiles import read_yaml
@@ -163,10 +164,12 @@ class Config(Section):
         views = VIEWS[declared.kind]
         generic = "table" if declared.kind == "table" else "sweep"
         typed = declared.view or (name if name in views else generic)
-        return match_name(typed, views, f"view for the {declared.kind} {name}:")
+        match = match_name if declared.kind == "table" else name_or_trace
+        return match(typed, views, f"view for the {declared.kind} {name}:")
 
     def columns(self, name: str) -> list[str]:
-        return [match_name(typed, SCORES, "column") for typed in self.experiments[name].columns]
+        tunes = self._is_tuning(name) or any(name in self.tuners(n) for n in self.experiments)
+        return column_names(self.experiments[name].columns, picks_winner=tunes)
 
     def reads(self, name: str) -> list[str]:
         others = [*self.experiments[name].reads, *self.tuners(name)]
@@ -178,7 +181,7 @@ class Config(Section):
 
     def figure(self, name: str) -> str | None:
         typed = self.experiments[name].figure if self.experiments[name].kind == "table" else None
-        return typed and match_name(typed, VIEWS["figure"], f"figure for {name}:")
+        return typed and name_or_trace(typed, VIEWS["figure"], f"figure for {name}:")
 
     def tuners(self, name: str) -> list[str]:
         typed = filter(None, (grid.tuned_by for grid in self.experiments[name].grids))

@@ -21,6 +21,7 @@ FIT_TO_LINE = [
 
 
 def to_latex(table: Table) -> str:
+    table = table.without_constant_columns()
     lines = [r"% Needs \usepackage{booktabs}. Load graphicx too, and wide tables shrink to fit."]
     title, small_print = escape(table.title), " ".join([*table.legend, *table.notes])
     mark = rf" \textbf{{{escape(table.scale_note)}}}" if table.scale_note else ""

@@ -3,7 +3,7 @@
 import html
 import re
 
-from oddl.report.table import Entry, Header, Section, Table
+from oddl.report.table import Entry, Section, Table
 
 
 def to_markdown(table: Table) -> str:
@@ -28,16 +28,12 @@ def _section(section: Section) -> list[str]:
     blocks = [f"**{escape(section.heading)}**" if section.heading else "", escape(section.lead)]
     if section.rows:
         lines = [
-            [_header(header) for header in section.headers],
+            [escape(header.full_text) for header in section.headers],
             ["--:" if header.numeric else ":--" for header in section.headers],
             *([_entry(entry) for entry in row] for row in section.rows),
         ]
         blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
     return [*blocks, escape(section.remark)]
-
-
-def _header(header: Header) -> str:
-    return escape(f"{header.group}, {header.text}" if header.group else header.text)
 
 
 def _entry(entry: Entry) -> str:

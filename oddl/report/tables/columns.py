@@ -88,6 +88,14 @@ def one_decimal(sample: Sample) -> str:
     return spread(sample, 1)
 
 
+def any_size(sample: Sample) -> str:
+    """Three significant digits where two decimals would show fewer."""
+    if abs(sample.mean) >= 1:
+        return spread(sample)
+    values = (value for value in (sample.mean, sample.std) if value is not None)
+    return " ± ".join(f"{value:z#.3g}".replace("-", "−") for value in values)
+
+
 def megabytes(sample: Sample) -> str:
     return number(sample.mean / 1e6, 1)
 

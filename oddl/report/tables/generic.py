@@ -2,15 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
-from operator import attrgetter
 from typing import Any
 
-from oddl.report import SCORES
 from oddl.report.loading import ExperimentResults
 from oddl.report.published import REPRODUCTION_RULE, TOO_WIDE, is_too_wide, judge
 from oddl.report.runs import Runs, group_by
+from oddl.report.scores import absent_trace_note, score
 from oddl.report.settings_notes import edge_text
-from oddl.report.stats import MIN_SEEDS, best_and_its_equals
+from oddl.report.stats import MIN_SEEDS, best_and_its_equals, best_means
 from oddl.report.sweeps import at_the_edge, tuned_for
 from oddl.report.table import Entry, Table
 from oddl.report.tables.cells import NOT_JUDGED
@@ -19,6 +18,7 @@ from oddl.report.tables.columns import (
     UPDATES,
     Column,
     accuracy_column,
+    any_size,
     mean_count,
     mean_magnitude,
     measure,
@@ -27,6 +27,7 @@ from oddl.report.tables.columns import (
 )
 from oddl.report.tables.layout import emphasised, side_by_side, stacked, tabulate
 from oddl.report.text import NOT_RUN, listed, number, spread, value_text
+from oddl.results.manifest import trace_in
 
 CPU_SECONDS = measure("cpu_seconds", "CPU seconds", lambda record: record.cpu_seconds, mean_count)
 
@@ -36,6 +37,7 @@ SHOWN_AS = {
     "train_seconds": mean_count,
     "updates": mean_count,
     "samples_processed": mean_magnitude,
+    "parameters": mean_magnitude,
     "bytes_stored": megabytes,
 }
 BOLD = (
@@ -49,25 +51,50 @@ def table(experiment: ExperimentResults) -> Table:
     has_mixture = any(runs.components.n for runs in experiment.cells)
     usual = ["accuracy", "components"] if has_mixture else ["accuracy"]
     scores = experiment.declared.columns or usual
-    shown = [_with_the_best_in_bold(s, experiment.cells, lead=s == scores[0]) for s in scores]
+    shown, notes = [], [BOLD]
+    for name in scores:
+        bold, remarks = _bold(name, experiment.cells)
+        shown.append(emphasised(score_column(name, lead=name == scores[0]), bold.__contains__))
+        notes += remarks
     caption = "Each image is classified without task information."
     if {"anytime_accuracy", "anytime_area", "worst_case_accuracy"} & set(scores):
         caption += f" Scored {listed(_how_often(runs) for runs in experiment.cells)}."
-    return tabulate(experiment, caption, side_by_side, shown, [BOLD])
+    return tabulate(experiment, caption, side_by_side, shown, notes + _trace_notes(experiment))
 
 
-def score_column(score: str, lead: bool = False) -> Column:
-    return measure(score, SCORES[score][0], attrgetter(score), SHOWN_AS.get(score, spread), lead)
+def score_column(name: str, lead: bool = False) -> Column:
+    header, _, read = score(name)
+    return measure(
+        name, header, read, any_size if trace_in(name) else SHOWN_AS.get(name, spread), lead
+    )
 
 
-def _with_the_best_in_bold(score: str, cells: list[Runs], lead: bool) -> Column:
-    sign, best = SCORES[score][1], set()
+def _bold(name: str, cells: list[Runs]) -> tuple[set[Runs], list[str]]:
+    """The cells to stress, and a note if somewhere the test tells nothing apart."""
+    header, sign, read = score(name)
+    bold, undecided = set(), []
     for group in group_by(cells, lambda runs: runs.conditions).values():
-        samples = {runs: runs.sample(attrgetter(score)) for runs in group if not runs.diverged}
+        samples = {runs: runs.sample(read) for runs in group if not runs.diverged}
         samples = {runs: sample for runs, sample in samples.items() if sample.n}
-        if sign and len(samples) > 1:
-            best |= best_and_its_equals(samples, sign)
-    return emphasised(score_column(score, lead), best.__contains__)
+        if not sign or len(samples) < 2:
+            continue
+        chosen = best_and_its_equals(samples, sign)
+        tested = {runs for runs, sample in samples.items() if sample.n >= MIN_SEEDS}
+        if len(tested) > 1 and tested <= chosen:
+            chosen = best_means(samples, sign)
+            best = next(runs for runs in group if runs in chosen)
+            undecided.append(f"{best.marked_label} on {best.cell.benchmark_label}")
+        bold |= chosen
+    note = f"In {header}, the test cannot tell any row from the best ({listed(undecided, '; ')})"
+    return bold, [f"{note}, so there only the best mean is bold."] if undecided else []
+
+
+def _trace_notes(experiment: ExperimentResults) -> list[str]:
+    notes = []
+    for name in filter(None, map(trace_in, experiment.declared.columns)):
+        usual = [f"The column {name} holds the last value of that trace."]
+        notes += absent_trace_note(name, experiment.cells) or usual
+    return notes
 
 
 def _how_often(runs: Runs) -> str:
@@ -110,13 +137,13 @@ def replication(experiment: ExperimentResults) -> Table:
 def tuning(experiment: ExperimentResults) -> Table:
     lead, *others = experiment.declared.columns or ["accuracy"]
     best = _winners(experiment.cells, lead)
-    score = emphasised(score_column(lead, lead=True), best.__contains__)
+    first = emphasised(score_column(lead, lead=True), best.__contains__)
 
     def fields(runs: Runs) -> dict[str, Any]:
         edges = "; ".join(best.get(runs, ()))
-        return score.fields(runs) | {"best": runs in best, "at_the_edge": edges}
+        return first.fields(runs) | {"best": runs in best, "at_the_edge": edges}
 
-    shown = [replace(score, fields=fields)]
+    shown = [replace(first, fields=fields)]
     shown += map(score_column, others)
     if any(runs.components.n for runs in experiment.cells):
         shown.append(COMPONENTS)
@@ -138,11 +165,12 @@ def tuning(experiment: ExperimentResults) -> Table:
         if keys
     ]:
         notes.insert(0, f"A wider search may do better: {'; '.join(edges)}.")
-    return tabulate(experiment, caption, stacked, shown, notes)
+    return tabulate(experiment, caption, stacked, shown, notes + _trace_notes(experiment))
 
 
-def _winners(cells: list[Runs], score: str) -> dict[Runs, list[str]]:
+def _winners(cells: list[Runs], name: str) -> dict[Runs, list[str]]:
     """Each, with the settings in which it lies at the edge of its grid."""
+    _, sign, read = score(name)
     winners, swept = {}, {key for runs in cells for key in runs.cell.swept}
     for alike in group_by(cells, lambda runs: tuned_for(runs.cell, swept)).values():
         # Methods with a single row have nothing to choose from but each other.
@@ -150,8 +178,8 @@ def _winners(cells: list[Runs], score: str) -> dict[Runs, list[str]]:
         contests = {r: r.cell.method_label if rows[r.cell.method_label] > 1 else "" for r in alike}
         for group in group_by(alike, contests.__getitem__).values():
             # A setting that can diverge is not the best, whatever its surviving seeds score.
-            samples = {runs: runs.sample(attrgetter(score)) for runs in group if not runs.diverged}
-            means = {runs: (SCORES[score][1] or 1) * s.mean for runs, s in samples.items() if s.n}
+            samples = {runs: runs.sample(read) for runs in group if not runs.diverged}
+            means = {runs: (sign or 1) * s.mean for runs, s in samples.items() if s.n}
             for runs in (runs for runs in means if means[runs] == max(means.values())):
                 winners[runs] = at_the_edge(runs.cell, (rival.cell for rival in group))
     return winners
