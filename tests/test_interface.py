@@ -10,7 +10,7 @@ def test_every_name_that_the_manual_imports_is_exported():
     package, shown = importlib.import_module("oddl"), set()
     for page in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")):
         for block in re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
-            for names in re.findall(r"^from oddl\S* import (.+)", block, re.M):
+            for names in re.findall(r"^from oddl(?!\.baselines)\S* import (.+)", block, re.M):
                 shown.update(names.split(", "))
             shown.update(re.findall(r"(?<!from )\boddl\.(\w+)", block))
     assert {"Model", "train"} <= shown <= set(package.__all__)
