@@ -55,4 +55,4 @@ def absent_trace_note(name: str, cells: list[Runs]) -> list[str]:
 
 def _last_value(record: Record, name: str) -> float | None:
     points = record.traces.get(name)
-    return points[-1][1] if points else None
+    return record.last_values.get(name, points[-1][1]) if points else None

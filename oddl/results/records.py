@@ -121,6 +121,7 @@ class Record(Stored):
     class_arrivals: list[list[int]] | None = None  # per class, its samples in equal intervals
     task_names: list[str] | None = None  # of the data's own tasks, as they arrive
     thinned: list[str] | None = None  # traces that hold the means of intervals
+    last_values: dict[str, float] = {}  # of the thinned traces
     own_files: dict[str, str] = {}  # digests of the modules and weights that a user's code loaded
 
     @model_validator(mode="after")

@@ -100,6 +100,11 @@ def summarise(run: Run, stream: Stream, tally: Tally, learner: Learner[Any]) -> 
         environment=tally.environment(),
         class_arrivals=_class_arrivals(stream),
         thinned=sorted(name for name, points in traces.items() if len(points) > TRACE_POINTS),
+        last_values={
+            name: float(f"{points[-1][1]:.5g}")
+            for name, points in sorted(traces.items())
+            if len(points) > TRACE_POINTS and math.isfinite(points[-1][1])
+        },
         **({"own_files": run.own_files} if run.own_files else {}),
         **_task_names(stream),
         **_anytime_scores(tally),
