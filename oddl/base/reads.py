@@ -20,7 +20,7 @@ _watching: list[tuple[set[Path], set[Path]]] = []  # the files read and written
 
 
 @contextlib.contextmanager
-def noting_reads(found: set[Path], *folders: Path) -> Iterator[None]:
+def noting_reads(found: set[Path], *folders: Path, follow_calls: bool = True) -> Iterator[None]:
     """Adds weights from anywhere, and other files from these folders or the current one.
 
     A file that the block also writes is its output, and is left out.
@@ -28,14 +28,14 @@ def noting_reads(found: set[Path], *folders: Path) -> Iterator[None]:
     _listen()
     read: set[Path] = set()
     written: set[Path] = set()
-    profiler = sys.getprofile()
+    follow_calls = follow_calls and sys.getprofile() is None
     _watching.append((read, written))
-    if profiler is None:
+    if follow_calls:
         sys.setprofile(_on_call)
     try:
         yield
     finally:
-        if profiler is None:
+        if follow_calls:
             sys.setprofile(None)
         _watching.pop()
         homes = [Path.cwd(), *folders]

@@ -13,7 +13,7 @@ from oddl.commands.terminal import key_values, print_columns, train_with_progres
 from oddl.learning.encoders import require_extra
 from oddl.learning.learner import Learner
 from oddl.results import records
-from oddl.training import model
+from oddl.training import model_files
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.inputs import data_of, encoder_of
 from oddl.training.runs import Run, define_run
@@ -62,8 +62,8 @@ def main(
 
 def _save(path: Path, run: Run, learner: Learner[Any]) -> None:
     shape, encoder = tuple(data_of(run).train.x.shape[1:]), encoder_of(run, learner.setup.device)
-    code = model.code_of(run.method, run.learner, run.stream.encoder, shape, run.data.classes)
-    model.save_model(path, run.method, learner, shape, encoder, run.stream.image_size, code)
+    code = model_files.code_of(run.method, learner, run.stream.encoder, shape)
+    model_files.save_model(path, run.method, learner, shape, encoder, run.stream.image_size, code)
 
 
 def _require_writable(out: Path, flag: str, kind: str, read: Callable[[Path], object]) -> None:

@@ -22,6 +22,7 @@ from oddl.training import evaluation
 from oddl.training.checkpoints import Checkpoints
 from oddl.training.environment import UNRECORDED, describe, explaining_device_errors, reproducibly
 from oddl.training.inputs import stream_of
+from oddl.training.own_files import ReadGuard
 from oddl.training.portability import is_portable
 from oddl.training.runs import Run, refuse_absent_boundaries
 from oddl.training.summary import Tally, summarise
@@ -44,7 +45,7 @@ class Watcher(Stateful):
 
 
 class Training(Stateful):
-    not_state = ("run", "stream", "device", "even", "last_stops", "listeners", "told")
+    not_state = ("run", "stream", "device", "even", "last_stops", "listeners", "told", "reads")
 
     def __init__(
         self,
@@ -57,7 +58,9 @@ class Training(Stateful):
         self.device = device
         self.stream, notes = stream_of(run, device)
         setup = Setup(self.stream.shape, self.stream.classes, run.seed, device)
-        self.learner = run.method.learner(run.learner, setup)
+        self.reads = ReadGuard(run.method, run.learner, run.own_files)
+        with self.reads.watching():
+            self.learner = run.method.learner(run.learner, setup)
         refuse_absent_boundaries(run, self.learner.uses_boundaries)
         self.even = not (self.learner.uses_boundaries or keeps_published_batches(run))
         self.last_stops = self.stream.last_stops(self.even)
@@ -125,11 +128,12 @@ class Training(Stateful):
 
     @contextlib.contextmanager
     def _timed(self, wait: bool) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        if wait and self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
-        self.tally.train_seconds += time.perf_counter() - started
+        with self.reads.watching():
+            started = time.perf_counter()
+            yield
+            if wait and self.device.type == "cuda":
+                torch.cuda.synchronize(self.device)
+            self.tally.train_seconds += time.perf_counter() - started
 
     def _look(self, task: int, batch: slice) -> None:
         """Mid-stream scores and probes, which leave the learner and every generator untouched."""
@@ -158,7 +162,8 @@ class Training(Stateful):
     ) -> tuple[Tensor, Tensor]:
         """Tally the accuracy on the first `tasks` tasks. Returns the predicted and true labels."""
         train, test = self.stream.train, self.stream.test
-        by_task = [evaluation.answers(predictor, test.of_task(task)) for task in range(tasks)]
+        with self.reads.watching():
+            by_task = [evaluation.answers(predictor, test.of_task(task)) for task in range(tasks)]
         self.tally.rows.append([evaluation.percent(*answers) for answers in by_task])
         predicted, truth = (torch.cat(column) for column in zip(*by_task, strict=True))
         if on_curve:

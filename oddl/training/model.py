@@ -4,7 +4,6 @@ import contextlib
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from oddl.base import archive
-from oddl.base.code import code_digest, is_own
+from oddl.base.code import is_own
 from oddl.base.errors import UserError
 from oddl.base.files import user_path
 from oddl.base.imports import pointing_at_own_code
@@ -23,16 +22,16 @@ from oddl.base.randomness import (
     global_state,
     set_global_state,
 )
-from oddl.base.settings import Settings, StreamSettings, with_known_keys
+from oddl.base.settings import StreamSettings, with_known_keys
 from oddl.base.state import copied
 from oddl.learning.encoders import FITTED_ON, Encoder, resized
 from oddl.learning.learner import Learner, Setup
-from oddl.methods.registry import Method, find_method
+from oddl.methods.registry import find_method
 from oddl.streams.protocols import default_network, family_of
 from oddl.training import evaluation
 from oddl.training.environment import choose_device, explaining_device_errors, reproducibly
 from oddl.training.loop import has_diverged
-from oddl.training.own_files import own_files
+from oddl.training.model_files import code_of, refuse_other_code, save_model
 from oddl.training.runs import UNORDERED, method_settings, refuse_ignored
 
 INPUT_KEYS = ("encoder", "image_size")
@@ -88,8 +87,8 @@ class Model:
             values |= method_settings(self._method, kind, "cope", requested, is_own_data=True)
             parsed = learner.settings_type.parse(values)
             refuse_ignored(self._method, parsed)
-            self._code = code_of(self._method, parsed, source.encoder, self._shape, int(classes))
             self._learner = learner(parsed, Setup(shape, int(classes), int(seed), self._device))
+            self._code = code_of(self._method, self._learner, source.encoder, self._shape)
         self._predictor: Learner[Any] | None = None
         if not self._is_loading:
             self._require_task_free()
@@ -168,7 +167,7 @@ class Model:
         model._is_loading = True
         cls.__init__(model, **content["setup"], device=device, **settings)
         if not edited:
-            _refuse_other_code(path, content, model._code)
+            refuse_other_code(path, content, model._code)
         model._globals = content.get("globals", model._globals)
         model._waiting = [
             (images.to(model._device), labels.to(model._device))
@@ -253,52 +252,6 @@ class Model:
         if bool(((labels != values) | (labels < 0) | (labels >= setup.classes)).any()):
             raise UserError(f"Labels must be whole numbers from 0 to {setup.classes - 1}.")
         return labels.to(setup.device)
-
-
-def save_model(
-    path: Path,
-    method: Method,
-    learner: Learner[Any],
-    shape: tuple[int, ...],
-    encoder: Encoder | None,
-    side: int | None,
-    code: dict[str, str],
-    **more: Any,
-) -> None:
-    """`shape` is that of the images before any resizing or encoding."""
-    inputs = {"encoder": encoder and encoder.name, "image_size": side}
-    content = {
-        "method": method.name,
-        "revision": method.revision,
-        "setup": {"shape": shape, "classes": learner.setup.classes, "seed": learner.setup.seed},
-        "settings": inputs | learner.settings.model_dump(mode="json"),
-        "state": learner.state_dict(),
-        "encoder": encoder and encoder.state_dict(),
-        "code": code,
-    }
-    archive.save(path, "model", content | more)
-
-
-def code_of(
-    method: Method, settings: Settings, encoder: str | None, shape: tuple[int, ...], classes: int
-) -> dict[str, str]:
-    """The digests of the user's files and of the pretrained weights behind a model."""
-    named = method.name, settings.common("network"), encoder or ""
-    digests = {
-        typed.rpartition(":")[0]: code_digest(typed) or "" for typed in filter(is_own, named)
-    }
-    return digests | own_files(method, settings, encoder, family_of(shape, classes), classes)
-
-
-def _refuse_other_code(path: object, content: dict[str, Any], today: dict[str, str]) -> None:
-    stored = content.get("code", {})
-    if "code" not in content and is_own(content["method"]):  # it knows its method's digest alone
-        stored = {content["method"].rpartition(":")[0]: content["revision"].rpartition("-")[2]}
-    if changed := [file for file, digest in stored.items() if digest not in today.values()]:
-        raise UserError(
-            f"{path} was trained with another version of {', '.join(changed)}. "
-            "Restore that, or pass edited=True if the change does not matter to this model."
-        )
 
 
 def _refuse_diverged(learner: Learner[Any]) -> Learner[Any]:

@@ -17,6 +17,7 @@ from oddl.base.settings import BaseSettings, Execution, Settings, StreamSettings
 from oddl.data import BUILT_IN, DATASETS, dataset_fingerprint, load_dataset, may_hold_photos
 from oddl.learning.average import AVERAGE_REVISION
 from oddl.learning.encoders import encoder_key
+from oddl.learning.nets.own import OWN_NETWORK_REVISION
 from oddl.methods.registry import Method, find_method
 from oddl.results.records import DataProfile, Record
 from oddl.streams import check_stream, schedules
@@ -47,7 +48,7 @@ class Run:
     @functools.cached_property
     def own_files(self) -> dict[str, str]:
         encoder, data = self.stream.encoder, self.data
-        return own_files(self.method, self.learner, encoder, data.family, data.classes)
+        return own_files(self.method, self.learner, encoder, data.family, data.classes, self.seed)
 
     @functools.cached_property
     def name(self) -> str:
@@ -57,6 +58,7 @@ class Run:
         del settings["dataset"]
         if is_own(self.learner.network) and not self.learner.redefines("network"):
             settings["network"] = own_function(self.learner.network, "network")[1]
+            settings["network_revision"] = OWN_NETWORK_REVISION
         if self.stream.encoder:
             settings["encoder"] = encoder_key(self.stream.encoder)
         determinants = {

@@ -1,5 +1,6 @@
 """A run is named by all of a user's code and weights, and that code is theirs alone."""
 
+import dataclasses
 import json
 import random
 import sys
@@ -196,3 +197,29 @@ def test_verify_runs_the_file_that_it_is_given_wherever_that_lies(put, tmp_path)
     with pytest.raises(SystemExit) as stop:
         verify.main(tmp_path / "run.json", "cpu", method="mine/m.py:Mine")
     assert stop.value.code == 0
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "ANSWER = open('answer.txt').read()",
+        "ANSWER = safetensors.torch.load_file('answer.safetensors')['a']",
+    ],
+)
+def test_a_file_that_the_name_lacks_stops_the_run(put, reading):
+    put("answer.txt", "3")
+    safetensors.torch.save_file({"a": torch.tensor(3)}, "answer.safetensors")
+    late = ANSWERING.format(top="import safetensors.torch", inside=reading)
+    put("late.py", late)
+    with pytest.raises(oddl.UserError, match=r"reads answer\.\w+, which is not in the run's name"):
+        train(run_of("late.py:Mine"))
+    put("early.py", f"{late}    def build(self):\n        {reading}\n")
+    assert train(run_of("early.py:Mine")).status == "finished"
+
+
+def test_each_seed_is_named_by_its_own_weights(put):
+    building = "    def build(self):\n        torch.load(f'teacher{self.setup.seed}.pt')\n"
+    put("mine.py", ANSWERING.format(top="ANSWER = 0", inside="pass") + building)
+    for seed in (0, 1):
+        torch.save(torch.tensor(seed), f"teacher{seed}.pt")
+    assert list(dataclasses.replace(run_of("mine.py:Mine"), seed=1).own_files) == ["teacher1.pt"]

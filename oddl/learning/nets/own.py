@@ -19,6 +19,7 @@ from oddl.base.state import copied
 from oddl.learning.nets.modes import evaluating
 from oddl.learning.nets.outputs import described, head_inputs, softmax_inputs, tensors_in
 
+OWN_NETWORK_REVISION = 2  # in the names of the runs: raise it when a network is read differently
 NAMING = 'Return {"logits": ..., "features": ...} from its `forward`.'
 
 
