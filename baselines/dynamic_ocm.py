@@ -21,7 +21,7 @@ from oddl.learning.kernels.distances import distances
 from oddl.learning.memory import Memory
 from oddl.learning.nets.vae import VAE, thumbnail_shape
 from oddl.methods.oddl.mixture import VaeMixture
-from oddl.methods.oddl.settings import ComponentSettings, component_defaults
+from oddl.methods.oddl.settings import ComponentSettings, component_defaults, low_budget
 
 from .dynamic_ocm_vae import ReleasedVAE
 
@@ -75,6 +75,7 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {
+            "low-budget": low_budget(data),
             "quick": {
                 "train_batch": 32,
                 "final_vae_updates": 60,
@@ -133,7 +134,7 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
     def check(self) -> None:
         """Expand if the ELBO has moved, promote what is similar, and drop the other new samples."""
         s = self.settings
-        self.components[-1].train_vae(self.memory, s.settling_updates)
+        self.components[-1].settle_vae(self.memory, s.settling_updates)
         promoted, elbo = self.candidates(), self.watched_elbo()
         self.trace("mean_elbo", elbo)
 

@@ -74,7 +74,7 @@ experiments:
   # With an MLP as the classifier, the rows cost seconds and differ only in their routing.
   tuning-routing:
     view: tuning
-    title: Choosing the VAE for colour images, on 5,000 samples of Split CIFAR10
+    title: Choosing the low-budget VAE, on 5,000 samples of Split CIFAR10
     grids:
       - &routing
         methods: [oddl]
@@ -82,6 +82,7 @@ experiments:
         seeds: [10, 11]
         label: the VAE of the digits
         settings: &digits
+          preset: low-budget
           score_on: validation
           evaluate: end
           samples_per_task: 1000
@@ -133,14 +134,14 @@ experiments:
 
   tuning-cifar10:
     view: tuning
-    title: Choosing λ and the checks on Split CIFAR10
+    title: Choosing λ and the checks on Split CIFAR10, at the low budget
     grids:
       - &colour
         methods: [oddl, oddl-s]
         benchmarks: [split-cifar10]
         seeds: [10]
         label: rare checks
-        settings: &rare-checks {score_on: validation, evaluate: end, check_every: 250, check_samples: 128, generated_samples: 32}
+        settings: &rare-checks {preset: low-budget, score_on: validation, evaluate: end, check_every: 250, check_samples: 128, generated_samples: 32}
         sweep: {threshold: [0.2, 0.45]}
       - <<: *colour
         label: frequent small checks
@@ -149,7 +150,7 @@ experiments:
 
   tuning-cifar100:
     view: tuning
-    title: Choosing λ on Split CIFAR100
+    title: Choosing λ on Split CIFAR100, at the low budget
     grids:
       - &cifar100
         methods: [oddl]
@@ -159,6 +160,56 @@ experiments:
         settings: *rare-checks
         sweep: {threshold: [0.5]}
       - {<<: *cifar100, label: frequent small checks, settings: *small-checks, sweep: {threshold: [3]}}
+
+  # The components and their classifiers are the same in every row, so only the routing differs.
+  tuning-colour-vae:
+    view: tuning
+    title: Choosing the VAE for colour images, with true boundaries and an MLP as the classifier
+    grids:
+      - &colour-vae
+        methods: [oddl]
+        benchmarks: [split-cifar10, split-cifar100]
+        seeds: [10, 11]
+        label: linear, by updates
+        settings: &by-updates
+          {preset: low-budget, score_on: validation, evaluate: end, at_boundaries: true, network: mlp, lr: 3.0e-4,
+           updates_per_sample: 0.025, final_epochs: 5}
+      - <<: *colour-vae
+        label: one hidden layer
+        settings: {<<: *by-updates, vae_widths: [256], latent: 48, reconstruction_weight: 24, vae_lr: 1.0e-3,
+                   vae_share: 24, final_vae_updates: 400}
+      - <<: *colour-vae
+        label: linear, solved, 8×8
+        settings: &solved {<<: *by-updates, solve_vae: true, vae_decay: 0.92, latent: 128, reconstruction_weight: 32}
+      - <<: *colour-vae
+        label: linear, solved, 16×16
+        settings: {<<: *solved, vae_side: 16, reconstruction_weight: 16}
+
+  tuning-colour:
+    view: tuning
+    title: Choosing λ and the last epochs on colour images
+    grids:
+      - &recipe
+        methods: [oddl]
+        benchmarks: [split-cifar10]
+        seeds: [10, 11]
+        settings: {score_on: validation, evaluate: end, final_epochs: 5}
+        sweep: {threshold: [0.2, 0.3]}
+      - <<: *recipe
+        benchmarks: [split-cifar100]
+        settings: {score_on: validation, evaluate: end, threshold: 0.1}
+        sweep: {final_epochs: [5, 10]}
+
+  tuning-gate:
+    view: tuning
+    title: Choosing whether ODDL-GSS has GSS's gate
+    grids:
+      - &gate
+        methods: [oddl-gss]
+        benchmarks: [split-mnist]
+        seeds: [10, 11]
+        settings: {score_on: validation, evaluate: end}
+        sweep: {gated: [false, true]}
 
   tuning-dynamic-ocm:
     view: tuning
@@ -202,7 +253,7 @@ experiments:
         benchmarks: [split-cifar10]
         seeds: [10]
         label: short stream
-        settings: &ocm-short {score_on: validation, evaluate: end, samples_per_task: 2000}
+        settings: &ocm-short {preset: low-budget, score_on: validation, evaluate: end, samples_per_task: 2000}
         sweep: {expansion_threshold: [30, 120]}
       - {<<: *ocm-colour, label: "short stream, our promotion", settings: {<<: *ocm-short, promote: random}}
 
@@ -257,14 +308,15 @@ experiments:
     grids:
       - &cifar10
         methods: [finetune, reservoir, er-a, mir, gss, gem, icarl, cope, cope-ce, er-gmed, er-a-gmed, mir-gmed,
-                  dynamic-ocm, iid-online, er-ace, der++, slda, randumb]
+                  iid-online, er-ace, der++, slda, randumb]
         benchmarks: [split-cifar10]
         seeds: [10]
         settings: &short {score_on: validation, evaluate: end, samples_per_task: 500, memory: 250}
+      - {<<: *cifar10, methods: [dynamic-ocm], settings: {<<: *short, preset: low-budget}}
       - <<: *cifar10
         methods: [oddl, oddl-s, oddl-random, oddl-gss, oddl-reservoir]
         label: frequent checks
-        settings: {<<: *short, threshold: 0.45, check_every: 100, check_samples: 64}
+        settings: {<<: *short, preset: low-budget, threshold: 0.45, check_every: 100, check_samples: 64}
       # Their own steps are four times reservoir's, and a stream this short ends before they settle.
       - <<: *cifar10
         methods: [er-gmed, er-a-gmed, mir-gmed]

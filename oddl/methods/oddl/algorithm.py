@@ -67,7 +67,7 @@ class Oddl(VaeMixture[OddlSettings]):
         if self.settings.train_when_full or not was_full:
             self.train(samples=len(y))
         self.samples_since_check += len(y)
-        if self.memory.room or not self.checks:
+        if self.memory.room:
             return
         if self.initial_stage:
             self.end_initial_stage()
@@ -102,6 +102,9 @@ class Oddl(VaeMixture[OddlSettings]):
 
     def check(self) -> None:
         self.samples_since_check = 0
+        self.components[-1].review(self.memory)
+        if not self.checks:
+            return
         chunk = self.settings.discrepancy_chunk
         compared = self.memory.draw(self.settings.check_samples or len(self.memory))
         compared = compared.sort().values if chunk else compared

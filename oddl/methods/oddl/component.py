@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,6 +10,7 @@ from torch import Tensor
 from oddl.base.state import Stateful
 from oddl.learning.memory import Memory
 from oddl.learning.nets import VAE, Classifier
+from oddl.learning.nets.linear_vae import LinearVAE, Moments
 from oddl.learning.optim import Optimizer
 
 SCRIPT_VAE_BATCH = 64
@@ -50,15 +52,21 @@ class Component(Stateful):
             for slots in memory.draw(whole or len(memory)).split(SCRIPT_VAE_BATCH):
                 self.vae_optimizer.fit_vae(memory.take(slots)[0], self.random)
 
+    def review(self, memory: Memory) -> None:
+        """Called at each check. A VAE that trains by updates has nothing to do."""
+
+    def settle_vae(self, memory: Memory, updates: int, anneal: bool = False) -> None:
+        """Bring the VAE up to date before it is used."""
+        for _ in annealing(self.vae_optimizer, updates) if anneal else range(updates):
+            self.train_vae(memory, 1)
+
     def finish(self, memory: Memory, epochs: float, vae_updates: int, anneal_vae: bool) -> None:
         """The last updates. The component never trains again."""
         if len(memory):
             updates = math.ceil(epochs * len(memory) / self.train_batch)
             for _ in annealing(self.classifier_optimizer, updates):
                 self.train_classifier(memory, 1)
-            schedule = annealing(self.vae_optimizer, vae_updates)
-            for _ in schedule if anneal_vae else range(vae_updates):
-                self.train_vae(memory, 1)
+            self.settle_vae(memory, vae_updates, anneal_vae)
         self.classifier_optimizer.reset()
         self.vae_optimizer.reset()
 
@@ -67,6 +75,30 @@ class Component(Stateful):
         z = self.vae.noise(count, random)
         # A standard normal passed through erf(z/√2) is uniform on (−1, 1).
         return self.vae.decode(z if latents == "normal" else (z / math.sqrt(2)).erf())
+
+
+class SolvedComponent(Component):
+    """Its linear VAE takes the exact maximum of Eq. 13, over the memory as each check found it."""
+
+    vae: LinearVAE
+
+    def __init__(self, *parts: Any, decay: float) -> None:
+        super().__init__(*parts)
+        self.decay, self.moments = decay, Moments()
+
+    def train_vae(self, memory: Memory, updates: int) -> None:
+        """It needs no updates."""
+
+    def review(self, memory: Memory) -> None:
+        self.moments.add(self.vae.modelled(memory.x), self.decay)
+
+    def settle_vae(self, memory: Memory, updates: int, anneal: bool = False) -> None:
+        self.review(memory)
+        self.vae.maximise_elbo(*self.moments.mean_and_covariance())
+
+    def finish(self, memory: Memory, epochs: float, vae_updates: int, anneal_vae: bool) -> None:
+        super().finish(memory, epochs, vae_updates, anneal_vae)
+        self.moments = Moments()
 
 
 def annealing(optimizer: Optimizer, updates: int) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """What ODDL and Dynamic-OCM have in common: components, their budget, and routing by the ELBO."""
 
 import math
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,9 +10,10 @@ from oddl.base.state import Growing
 from oddl.learning.learner import Mixture, count_parameters
 from oddl.learning.memory import Memory
 from oddl.learning.nets import VAE
+from oddl.learning.nets.linear_vae import LinearVAE
 from oddl.learning.nets.scripts import ScriptVAE
 from oddl.learning.optim import Optimizer
-from oddl.methods.oddl.component import Component
+from oddl.methods.oddl.component import Component, SolvedComponent
 from oddl.methods.oddl.settings import ComponentSettings
 
 SettingsT = TypeVar("SettingsT", bound=ComponentSettings)
@@ -47,6 +48,13 @@ class VaeMixture(Mixture[SettingsT]):
     def lacks_final_training(self) -> bool:
         return self.settings.final_epochs + self.settings.final_vae_updates > 0
 
+    def predictor(self, consolidate: bool = True) -> Self:
+        twin = super().predictor(consolidate)
+        if not consolidate and len(twin.memory):
+            for component in twin.learning:
+                component.settle_vae(twin.memory, updates=0)
+        return twin
+
     def affinities(self, x: Tensor) -> Tensor:
         """Eq. 9: the component with the highest ELBO classifies an image."""
         return torch.stack([component.vae.elbo(x) for component in self.components], dim=1)
@@ -67,12 +75,17 @@ class VaeMixture(Mixture[SettingsT]):
             optimizers = self.adam(classifier, s.lr), self.adam(vae, s.vae_lr)
         else:
             optimizers = self.sgd(classifier, s.lr), self.rmsprop(vae, s.vae_lr)
-        return Component(classifier, vae, optimizers, s.train_batch, self.random)
+        parts = classifier, vae, optimizers, s.train_batch, self.random
+        if isinstance(vae, LinearVAE):
+            return SolvedComponent(*parts, decay=s.vae_decay)
+        return Component(*parts)
 
     def new_vae(self) -> VAE:
         s, shape = self.settings, self.setup.shape
         if s.recipe == "cifar-scripts":
             return ScriptVAE(shape, s.vae_widths, s.latent)
+        if s.solve_vae and not s.vae_widths and s.likelihood == "gaussian":
+            return LinearVAE(shape, s.latent, s.vae_side, s.reconstruction_weight)
         return VAE(shape, s.vae_widths, s.latent, s.likelihood, s.vae_side, s.reconstruction_weight)
 
     def parameter_counts(self) -> dict[str, int]:

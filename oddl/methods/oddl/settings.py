@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from oddl.base.settings import AddedLater, Settings
 from oddl.learning.nets.vae import Likelihood
@@ -40,6 +47,10 @@ class ComponentSettings(Settings):
     """The ELBO's reconstruction term. `gaussian` is `squared-error` with no output sigmoid."""
     reconstruction_weight: Annotated[PositiveFloat, AddedLater(1.0)] = 1
     """Multiplies that term."""
+    solve_vae: Annotated[bool, AddedLater(False)] = False
+    """A linear `gaussian` VAE takes the ELBO's exact maximum, in place of any updates."""
+    vae_decay: Annotated[float, Field(ge=0, le=1), AddedLater(1.0)] = 1
+    """For that maximum, each check's memory counts so many times as much as the next one's."""
     recipe: Annotated[Literal["adam", "cifar-scripts"], AddedLater("adam")] = "adam"
     """`cifar-scripts`: plain SGD for classifiers, and RMSProp for VAEs that are linear."""
 
@@ -101,28 +112,50 @@ PAPER_THRESHOLDS = {
     "cifar100": 3.0,
     "miniimagenet": 1.2,
 }
-VALIDATED_THRESHOLDS = {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2, "cifar100": 0.5}
+VALIDATED_THRESHOLDS = {"mnist": 0.25, "permuted-mnist": 0.1, "cifar10": 0.2, "cifar100": 0.1}
+LOW_BUDGET_THRESHOLDS = {"cifar10": 0.2, "cifar100": 0.5, "miniimagenet": 1.2}
 THRESHOLDS = PAPER_THRESHOLDS | VALIDATED_THRESHOLDS
-TYPICAL_FROZEN_COMPONENTS = 4
+TYPICAL_FROZEN_COMPONENTS, SAMPLES_PER_COMPONENT = 4, 5000
 SCRIPT_THRESHOLDS = {"cifar10": 0.35, "cifar100": 2.0}
 SCRIPT_EPOCHS_PER_50_SAMPLES = {"mnist": 200, "permuted-mnist": 200, "cifar10": 50}
 
 
+LOW_BUDGET = {
+    "train_batch": 32,
+    "updates_per_sample": 0.1,
+    "final_epochs": 0,
+    "vae_side": 8,
+    "vae_widths": (),
+    "latent": 32,
+    "likelihood": "gaussian",
+    "reconstruction_weight": 8,
+    "solve_vae": False,
+    "vae_decay": 1,
+    "vae_lr": 0.02,
+    "final_vae_updates": 4000,
+    "anneal_vae": True,
+}
+
+
 def component_defaults(data: str) -> dict[str, Any]:
-    """The class's own defaults were chosen on Split MNIST, and these on Split CIFAR10."""
+    """The class's own defaults were chosen on Split MNIST, and these on the CIFAR sets."""
     if data.endswith("mnist"):
         return {}
-    return {
-        "train_batch": 32,
-        "vae_side": 8,
-        "vae_widths": (),
-        "latent": 32,
-        "likelihood": "gaussian",
-        "reconstruction_weight": 8,
-        "vae_lr": 0.02,
-        "final_vae_updates": 4000,
-        "anneal_vae": True,
+    return LOW_BUDGET | {
+        "train_batch": 16,
+        # A larger memory holds nearly all that a component sees, so training can wait for it.
+        "updates_per_sample": 0.2 if data == "cifar10" else 0.025,
+        "final_epochs": 5,
+        "vae_side": 16,
+        "latent": 128,
+        "reconstruction_weight": 16,
+        "solve_vae": True,
+        "vae_decay": 0.92,
     }
+
+
+def low_budget(data: str) -> dict[str, Any]:
+    return {} if data.endswith("mnist") else LOW_BUDGET
 
 
 def defaults(data: str) -> dict[str, Any]:
@@ -136,6 +169,7 @@ def passes_per_sample(settings: Mapping[str, Any]) -> float:
     memory = settings["memory"]
     trained = settings["updates_per_sample"] * settings["train_batch"]
     trained += settings["epochs_per_sample"] * memory
+    trained += settings["final_epochs"] * min(1, memory / SAMPLES_PER_COMPONENT)
     compared = memory if settings["rescore"] else settings["check_samples"] or memory
     generated = TYPICAL_FROZEN_COMPONENTS * (settings["generated_samples"] or memory)
     checked = (compared + generated) / max(settings["check_every"], settings["batch_size"])
@@ -154,8 +188,11 @@ def presets(data: str) -> dict[str, dict[str, Any]]:
         "updates_per_sample": 0,
         "epochs_per_sample": 10,
         "vae_share": 1,
+        "final_epochs": 0,
         "final_vae_updates": 0,
         "anneal_vae": False,
+        "solve_vae": False,
+        "vae_decay": 1,
         "vae_side": None,
         "reconstruction_weight": 1,
         "vae_widths": (200, 200) if small_vae else (2000, 1500, 1000, 600, 300, 200),
@@ -189,6 +226,7 @@ def presets(data: str) -> dict[str, dict[str, Any]]:
     return {
         "paper": paper,
         "scripts": scripts,
+        "low-budget": low_budget(data) | {"threshold": (THRESHOLDS | LOW_BUDGET_THRESHOLDS)[data]},
         "single-model": single_model,
         "quick": {"final_vae_updates": 50, "check_every": 30, "generated_samples": 32},
         "tiny": {

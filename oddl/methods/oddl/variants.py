@@ -1,12 +1,16 @@
 """The five variants of ODDL. They differ only in who leaves a full memory."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor
 
+from oddl.base.settings import AddedLater
 from oddl.learning.gss import GradientMemory
 from oddl.learning.memory import Reservoir
 from oddl.methods.oddl import equations
 from oddl.methods.oddl.algorithm import Oddl
+from oddl.methods.oddl.settings import OddlSettings
 
 UNSCORED = torch.inf  # a sample stays until a check has scored it, if any other can leave
 
@@ -77,12 +81,17 @@ class OddlReservoir(Oddl):
         self.memory.offer(x, y, **columns)
 
 
-class OddlGss(Oddl):
-    """Without GSS's gate, which can shut a whole task out of the memory (docs/oddl.md)."""
+class OddlGssSettings(OddlSettings):
+    gated: Annotated[bool, AddedLater(False)] = False
+    """GSS's gate: a full memory turns away a batch unless its gradient opposes the memory's."""
 
+
+class OddlGss(Oddl):
     revision = 2
+    settings_type = OddlGssSettings
+    settings: OddlGssSettings
     memory_type = GradientMemory
     memory: GradientMemory
 
     def store(self, x: Tensor, y: Tensor, **columns: Tensor) -> None:
-        self.memory.offer(x, y, self.components[-1].classifier, gated=False, **columns)
+        self.memory.offer(x, y, self.components[-1].classifier, self.settings.gated, **columns)
