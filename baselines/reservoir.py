@@ -16,6 +16,7 @@ from oddl.methods.oddl.settings import defaults as oddl_defaults
 from .finetune import Finetune
 
 STREAM_BATCH = 10
+SMALLEST_STEP = 32  # samples, so that most of them are replayed ones
 
 
 class ReplaySettings(Settings):
@@ -75,13 +76,16 @@ class ReservoirSettings(ReplaySettings):
 class ReservoirReplay(Replay[ReservoirSettings]):
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
-        """`oddl-budget`: the optimiser, training batch and updates of ODDL's classifier."""
+        """`oddl-budget`: the optimiser of ODDL's classifier, and about as many passes of images."""
         oddl = OddlSettings.parse(oddl_defaults(data))
+        step = max(oddl.train_batch, SMALLEST_STEP)
+        passes = oddl.updates_per_sample * oddl.train_batch
+        passes += oddl.final_epochs * (1 / 5 if data == "cifar10" else 1)  # the memories' share
         budget = {
             "optimizer": "adam",
             "lr": oddl.lr,
-            "replay_batch": oddl.train_batch - STREAM_BATCH,
-            "iterations": max(1, round(oddl.updates_per_sample * STREAM_BATCH)),
+            "replay_batch": step - STREAM_BATCH,
+            "iterations": max(1, round(passes * STREAM_BATCH / step)),
         }
         return {"oddl-budget": budget}
 

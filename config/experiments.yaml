@@ -68,13 +68,39 @@ experiments:
     title: Routing per image, per batch and per task
     grids:
       - {methods: [oddl, oddl-s], benchmarks: *split}
+  gap:
+    kind: table
+    figure: gap
+    title: From ODDL's measured accuracy to its published one
+    grids:
+      - &gap {methods: [oddl], benchmarks: [split-cifar10, split-cifar100], seeds: [0, 1, 2]}
+      - {<<: *gap, label: low budget, settings: {preset: low-budget}}
+      - {<<: *gap, label: true boundaries, settings: {at_boundaries: true, evaluate: end}, probes: [gap]}
+  training-budget:
+    kind: table
+    figure: training-budget
+    title: Accuracy against the training budget
+    grids:
+      - &cifar10 {methods: [oddl], benchmarks: [split-cifar10], first_seed_only: true, sweep: {final_epochs: [5]}}
+      - {<<: *cifar10, settings: {updates_per_sample: 0.05, evaluate: end}, sweep: {final_epochs: [1.25]}}
+      - {<<: *cifar10, settings: {updates_per_sample: 0.8, evaluate: end}, sweep: {final_epochs: [20]}}
+      - &cifar100 {<<: *cifar10, benchmarks: [split-cifar100]}
+      - {<<: *cifar100, settings: {updates_per_sample: 0.00625, evaluate: end}, sweep: {final_epochs: [1.25]}}
+      - {<<: *cifar100, settings: {updates_per_sample: 0.1, evaluate: end}, sweep: {final_epochs: [20]}}
+      - {<<: *cifar10, methods: [reservoir], settings: {preset: oddl-budget}, sweep: {iterations: [1, 5]}}
+      - {<<: *cifar100, methods: [reservoir], settings: {preset: oddl-budget}, sweep: {iterations: [1, 2, 7]}}
+      - <<: *cifar10
+        label: the appendix's dense VAE
+        settings: {evaluate: end, vae_side: null, vae_widths: [2000, 1500, 1000, 600, 300, 200], latent: 200,
+                   likelihood: squared-error, reconstruction_weight: 1, vae_lr: 1.0e-4, final_vae_updates: 1000}
+      - {<<: *cifar10, label: full-width ResNet-18, settings: {network: resnet, evaluate: end}}
   routers:
     kind: table
     figure: routers
-    title: The same classifiers behind other routers
+    title: The same classifiers behind other routers, at the low budget
     grids:
-      - {methods: [oddl], benchmarks: [split-cifar10], seeds: [0, 1, 2], probes: [routers]}
-      - {methods: [oddl], benchmarks: [split-cifar100], first_seed_only: true, probes: [routers]}
+      - {methods: [oddl], benchmarks: [split-cifar10], seeds: [0, 1, 2], settings: {preset: low-budget}, probes: [routers]}
+      - {methods: [oddl], benchmarks: [split-cifar100], first_seed_only: true, settings: {preset: low-budget}, probes: [routers]}
   paper-threshold:
     kind: table
     view: table
@@ -222,6 +248,19 @@ experiments:
       - {methods: [pcr], benchmarks: [split-cifar10], first_seed_only: true, settings: {evaluate: end}, published: [58.8, 0]}
 
   # Checks of this suite's own choices
+  low-budget:
+    view: routing
+    kind: table
+    title: ODDL's variants and Dynamic-OCM on colour images at the low budget
+    grids:
+      - &low-budget
+        methods: [oddl, oddl-s, oddl-random, oddl-reservoir]
+        benchmarks: [split-cifar10]
+        settings: {preset: low-budget}
+      - {<<: *low-budget, benchmarks: [split-cifar100], seeds: [0, 1, 2]}
+      - {<<: *low-budget, methods: [oddl-gss, dynamic-ocm], benchmarks: [split-cifar10, split-cifar100], first_seed_only: true}
+      - {<<: *low-budget, methods: [oddl, oddl-s], benchmarks: [fuzzy-cifar10], seeds: [0, 1, 2]}
+      - {<<: *low-budget, methods: [oddl, oddl-s], benchmarks: [split-miniimagenet], first_seed_only: true}
   permuted-pool:
     view: table
     kind: table
@@ -361,4 +400,4 @@ experiments:
     kind: table
     title: The paper's claims
     reads: [accuracy, selection, fuzzy, large-scale, time, parameters, same-protocol, threshold,
-            memory, batch-size, shift, risk, paper-threshold]
+            memory, batch-size, shift, risk, paper-threshold, training-budget]

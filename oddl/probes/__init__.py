@@ -2,6 +2,7 @@
 
 from oddl.probes.bound import BoundProbe
 from oddl.probes.diversity import DiversityProbe
+from oddl.probes.gap import GapProbe
 from oddl.probes.images import ImagesProbe
 from oddl.probes.probe import Probe
 from oddl.probes.risk import RiskProbe
@@ -13,6 +14,7 @@ PROBES: dict[str, type[Probe]] = {
     "diversity": DiversityProbe,
     "images": ImagesProbe,
     "routers": RoutersProbe,
+    "gap": GapProbe,
 }
 
 __all__ = ["PROBES", "Probe"]

@@ -88,8 +88,17 @@ class Routers(Probe):
     routers: dict[str, RouterScores] = Field(min_length=1)
 
 
+class Gap(Probe):
+    """Accuracies in per cent, each with the classes' probabilities summed over components."""
+
+    name = "gap"
+    summed: float
+    class_router: float
+    oracle: float
+
+
 PROBES: dict[str, type[Probe]] = {
-    kind.name: kind for kind in (Risk, Bound, Diversity, Images, Routers)
+    kind.name: kind for kind in (Risk, Bound, Diversity, Images, Routers, Gap)
 }
 
 

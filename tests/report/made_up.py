@@ -219,6 +219,8 @@ def _probe(probe, method, random):
         return {
             "routers": {name: dict.fromkeys(scores, random.uniform(40, 90)) for name in ROUTERS}
         }
+    if probe == "gap":
+        return {"summed": 55.0, "class_router": 60.0, "oracle": 90.0}
     if probe == "diversity":
         upper = np.triu(random.uniform(size=(int(random.integers(6, 11)),) * 2), 1)
         return {"matrix": (upper + upper.T).tolist()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from oddl.report.claims.rankings import contest
 from oddl.report.claims.verdicts import Part, Verdict, difference_within, exceeds, mean_within, part
+from oddl.report.gap import last_rise
 from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs
 from oddl.report.text import spread, value_text
@@ -57,7 +58,7 @@ def memory_effects(suite: SuiteResults) -> Iterator[Part]:
             for rival in rivals
             for size, leader, runs in zip(sizes, own, rival, strict=True)
         ]
-        yield contest(f"Leads on {suite.label(benchmark)}", pairs)
+        yield contest(f"Leads on {suite.label(benchmark)}", pairs, last_rise(suite, benchmark))
         scope = f"Gains on {suite.label(benchmark)}"
         if len(sizes) < 2:
             yield Part(scope, Verdict.NOT_RUN)

@@ -9,12 +9,16 @@ from oddl.report.claims.detection import WINDOW
 from oddl.report.claims.verdicts import Part, Verdict, all_of, with_holms_correction
 from oddl.report.loading import SuiteResults
 
+BUDGET_RULE = (
+    "If ODDL's accuracy on a benchmark still rises at the largest budget of `training-budget`, "
+    "a deficit smaller than that rise is inconclusive."
+)
 CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
     (
         "ODDL and ODDL-S beat every baseline on the split benchmarks.",
         "On each benchmark, the method's accuracy minus that of each baseline in the paper's "
         "table is above zero: first with every row under its published protocol, then with all "
-        "under cope.",
+        f"under cope. {BUDGET_RULE}",
         rankings.beats_baselines,
     ),
     (
@@ -47,7 +51,8 @@ CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
     (
         "ODDL leads at every memory size, and gains from more memory.",
         "On each benchmark, ODDL's accuracy minus that of reservoir, MIR and CoPE is above zero "
-        "at every size, and so is its accuracy at the largest size minus that at the smallest.",
+        "at every size, and so is its accuracy at the largest size minus that at the smallest. "
+        f"{BUDGET_RULE}",
         ablations.memory_effects,
     ),
     (
@@ -78,8 +83,9 @@ CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
     ),
     (
         "ODDL-S has fewer parameters than CN-DPM.",
-        "On each benchmark, CN-DPM's total at the end minus ODDL-S's is above zero. Every "
-        "component's classifier and VAE is counted.",
+        "On each benchmark, CN-DPM's total at the end minus ODDL-S's is above zero. Each "
+        "component counts with its classifier and with the VAE of the paper's appendix, whose "
+        "first layers all components share.",
         costs.fewer_parameters,
     ),
     (

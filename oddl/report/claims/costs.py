@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from oddl.report.architecture import with_the_papers_vaes
 from oddl.report.claims.verdicts import Check, Part, Verdict, difference_within, exceeds, part
 from oddl.report.loading import SuiteResults
 from oddl.report.published import Published, published_in
@@ -41,14 +42,15 @@ def time_is_close(suite: SuiteResults) -> Iterator[Part]:
 def fewer_parameters(suite: SuiteResults) -> Iterator[Part]:
     for own_value, rival_value in _pairs("parameters"):
         sides = [suite.counterpart(own_value), suite.counterpart(rival_value)]
-        own, rival = (runs.sample(total_parameters) for runs in sides)
+        own, rival = (runs.sample(with_the_papers_vaes) for runs in sides)
         saving = exceeds(_millions(rival), _millions(own))
         evidence = ""
         if own.n and rival.n:
             evidence = (
                 f"{magnitude(own.mean)} against {magnitude(rival.mean)} (published: "
                 f"{magnitude(own_value.mean, 4)} against {magnitude(rival_value.mean, 4)}). "
-                f"CN-DPM's minus ODDL-S's, in millions: {saving.text()}."
+                f"CN-DPM's minus ODDL-S's, in millions: {saving.text()}. With this suite's "
+                f"VAEs, ODDL-S has {magnitude(sides[0].sample(total_parameters).mean)}."
             )
         yield part(sides[0].cell.benchmark_label, [saving], evidence, sides)
 

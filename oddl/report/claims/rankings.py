@@ -5,11 +5,14 @@ them, and leaving a baseline out of the experiments cannot make a claim hold.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from oddl.report.claims.verdicts import Check, Part, Verdict, exceeds, part
+from oddl.report.gap import last_rise
 from oddl.report.loading import SuiteResults
 from oddl.report.published import Published, published_in
 from oddl.report.runs import Runs, group_by
+from oddl.report.text import number
 
 MOST_LEADS_LISTED = 4
 STANDINGS = ("Behind", "Level with", "Too close to call", "Ahead of", "Too few seeds", "Not run")
@@ -34,11 +37,19 @@ def leads_at_large_scale(suite: SuiteResults) -> Iterator[Part]:
     return _leads(suite, "large-scale", "oddl-s")
 
 
-def contest(scope: str, pairs: list[tuple[str, Runs, Runs]]) -> Part:
-    """In every named pair, the first's accuracy must exceed the second's."""
+def contest(scope: str, pairs: list[tuple[str, Runs, Runs]], rise: float | None = None) -> Part:
+    """In every named pair, the first's accuracy must exceed the second's.
+
+    `rise` is what the first gains from the last step of more training.
+    """
     checks = {name: exceeds(first.accuracy, second.accuracy) for name, first, second in pairs}
+    evidence = _standings(checks)
+    for name, check in checks.items():
+        if rise and check.verdict is Verdict.FAILS and -(check.estimate or 0) < rise:
+            checks[name] = replace(check, verdict=Verdict.INCONCLUSIVE, p_value=1)
+            evidence += f"\nMore training adds {number(rise)}, which could pass {name}."
     sources = dict.fromkeys(runs for _, *pair in pairs for runs in pair)
-    return part(scope, checks.values(), _standings(checks), sources)
+    return part(scope, checks.values(), evidence, sources)
 
 
 def _is_baseline(value: Published) -> bool:
@@ -67,7 +78,8 @@ def _leads(
         scope = f"{suite.label(method)} on {suite.label(benchmark)}"
         if mixed:
             scope += ", one protocol" if one_protocol else ", mixed protocols"
-        yield contest(scope, [(rival.label, leader, rival) for rival in others])
+        rise = last_rise(suite, benchmark) if is_rival is _is_baseline else None
+        yield contest(scope, [(rival.label, leader, rival) for rival in others], rise)
 
 
 def _standing(check: Check) -> str:

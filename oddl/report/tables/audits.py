@@ -15,6 +15,7 @@ from oddl.report.tables.columns import (
     routed,
 )
 from oddl.report.tables.layout import stacked, tabulate
+from oddl.report.tables.paper import TUNED_HERE
 from oddl.report.text import listed, number, value_text
 from oddl.results.records import Record
 
@@ -52,7 +53,7 @@ def same_protocol(experiment: ExperimentResults) -> Table:
         "Updates and megabytes stored (weights plus memory) are means over seeds.",
         *_method_notes(experiment.cells),
     ]
-    return tabulate(experiment, caption, stacked, shown, notes, cells)
+    return tabulate(experiment, f"{caption} {TUNED_HERE}", stacked, shown, notes, cells)
 
 
 def routing(experiment: ExperimentResults) -> Table:
@@ -81,10 +82,13 @@ def discrepancy_loss(experiment: ExperimentResults) -> Table:
 
 def equal_compute(experiment: ExperimentResults) -> Table:
     caption = (
-        "Reservoir replay as published, and with ODDL-S's optimiser, training batch and number "
-        "of updates, beside ODDL-S itself."
+        "Reservoir replay as published, and with the optimiser of ODDL-S's classifiers and about "
+        "as many samples as they process, beside ODDL-S itself."
     )
-    notes = ["Updates and samples processed are means over seeds."]
+    notes = [
+        "Updates and samples processed are means over seeds. ODDL-S's include those of its VAEs, "
+        "where these train by updates."
+    ]
     return tabulate(
         experiment, caption, stacked, [ACCURACY, UPDATES, columns.SAMPLES_PROCESSED], notes
     )

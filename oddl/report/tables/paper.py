@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from oddl.report.architecture import with_the_papers_vaes
 from oddl.report.loading import ExperimentResults
 from oddl.report.published import Published, published_for
 from oddl.report.runs import Runs
@@ -12,6 +13,11 @@ from oddl.report.tables.columns import Column, mean_magnitude, measure, publishe
 from oddl.report.tables.layout import side_by_side, stacked, tabulate
 from oddl.report.text import listed, magnitude
 from oddl.results.records import Record
+
+TUNED_HERE = (
+    "ODDL's variants and Dynamic-OCM are tuned here on validation data, while the other baselines "
+    "keep their published settings, where there are any."
+)
 
 
 def accuracy(experiment: ExperimentResults) -> Table:
@@ -33,7 +39,8 @@ def accuracy(experiment: ExperimentResults) -> Table:
         "Each row is run under the protocol that its published value came from."
     )
     shown = [columns.accuracy_column("measured"), published(_paper_table(experiment), "published")]
-    return _with_source(tabulate(experiment, caption, side_by_side, shown, notes), experiment)
+    table = tabulate(experiment, caption, side_by_side, shown, notes)
+    return _with_source(replace(table, legend=[*table.legend, TUNED_HERE]), experiment)
 
 
 def time(experiment: ExperimentResults) -> Table:
@@ -63,6 +70,7 @@ def time(experiment: ExperimentResults) -> Table:
 def parameters(experiment: ExperimentResults) -> Table:
     shown = [
         measure("total", "Total", total_parameters, _magnitude_spread, lead=True),
+        measure("paper_vaes", "With the paper's VAEs", with_the_papers_vaes, mean_magnitude),
         published("parameters"),
         columns.COMPONENTS,
         measure("per_component", "Per component", _per_component, mean_magnitude),
@@ -73,7 +81,8 @@ def parameters(experiment: ExperimentResults) -> Table:
     ]
     caption = (
         "Parameters at the end of the stream (K: thousand, M: million). Classifiers and VAEs are "
-        "sums over all components; per component is the total divided by their number."
+        "sums over all components; per component is the total divided by their number. "
+        "The paper's VAEs are counted from its appendix, with their first layers shared."
     )
     return _with_source(tabulate(experiment, caption, stacked, shown), experiment)
 

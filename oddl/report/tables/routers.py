@@ -12,7 +12,7 @@ from oddl.report.text import NOT_RUN, corrupt_note, spread
 from oddl.results.extras import Routers
 
 ROUTERS = {
-    "default": "the default VAE",
+    "default": "the run's own VAE",
     "script-vae": "the scripts' linear VAE",
     "best-linear": "the best linear autoencoder",
     "paper-vae": "the paper's dense VAE",
