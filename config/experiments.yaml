@@ -5,6 +5,7 @@ experiments:
   accuracy:
     kind: table
     title: Accuracy on the split benchmarks
+    quotes: [dynamic-ocm]
     grids:
       - methods: [finetune, gem, icarl, reservoir, mir, gss, cope-ce, cope]
         benchmarks: &split [split-mnist, split-cifar10, split-cifar100]
@@ -63,6 +64,13 @@ experiments:
       - {methods: [curl], benchmarks: [split-mnist], label: single pass, settings: {preset: single-pass}}
       - {methods: *fuzzy-baselines, benchmarks: [fuzzy-mnist, fuzzy-cifar10]}
       - {methods: [oddl, oddl-s], benchmarks: [fuzzy-mnist, fuzzy-cifar10]}
+  dynamic-ocm:
+    kind: table
+    view: routing
+    title: Dynamic-OCM as published, and with samples promoted at random
+    grids:
+      - {methods: [dynamic-ocm], benchmarks: *split}
+      - {methods: [dynamic-ocm], benchmarks: *split, label: our random promotion, settings: {promote: random, evaluate: end}}
   routing:
     kind: table
     title: Routing per image, per batch and per task
@@ -166,7 +174,7 @@ experiments:
   plus:
     kind: table
     title: oddl-plus and its controls
-    quotes: [accuracy, fuzzy, large-scale, same-protocol]
+    quotes: [accuracy, fuzzy, large-scale, same-protocol, contrastive]
     grids:
       - &plus
         methods: [oddl-plus]

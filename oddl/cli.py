@@ -4,11 +4,11 @@ import argparse
 import importlib
 import os
 import sys
-from importlib import metadata
 from typing import Any
 
 from oddl.base.errors import exit_on_user_error
 from oddl.base.files import user_path
+from oddl.base.version import version
 
 
 def main() -> None:
@@ -27,15 +27,11 @@ def main() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _version() -> str:
-    return next((found.version for found in metadata.distributions(name="oddl")), "not installed")
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="oddl", description="A reproducibility suite for task-free continual learning."
     )
-    parser.add_argument("--version", action="version", version=_version())
+    parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

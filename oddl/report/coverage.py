@@ -6,7 +6,7 @@ from pathlib import Path
 from oddl.report.loading import SuiteResults
 from oddl.report.runs import Runs, group_by
 from oddl.report.table import Entry, Header, Section
-from oddl.report.text import corrupt_note, duration, listed
+from oddl.report.text import corrupt_note, counted, duration, listed
 from oddl.results.manifest import SeedFiles
 
 UNTRAINED = "Not trained yet."
@@ -17,6 +17,7 @@ OPTIONAL = "Optional: the full suite leaves it out."
 class Coverage:
     planned: int
     stored: int
+    total: str  # what `all` has left to do
     sections: list[Section]
     notes: list[str]
 
@@ -34,8 +35,18 @@ def coverage(suite: SuiteResults) -> Coverage:
     return Coverage(
         planned=planned,
         stored=planned - len(missing) - len(corrupt),
+        total=_total([slot for runs, slot in missing.values() if not runs.cell.optional]),
         sections=[section for section in sections if section.rows],
         notes=_mishaps(cells),
+    )
+
+
+def _total(slots: list[SeedFiles]) -> str:
+    if not slots:
+        return ""
+    return (
+        f"Apart from optional ones, the tables and figures lack {counted(len(slots), 'run')}, "
+        f"estimated at {_cost(slots)} one after another."
     )
 
 

@@ -10,7 +10,7 @@ from oddl.report import VIEWS
 from oddl.report.build import build_table
 from oddl.report.formats.markdown import escape, markdown_body
 from oddl.report.loading import SuiteResults
-from oddl.report.summary import finding, summary
+from oddl.report.summary import claims_sentence, finding, summary
 from oddl.report.text import NOT_RUN
 
 # A marker counts only on a line of its own, so that prose can mention one.
@@ -56,7 +56,10 @@ def _refreshed(suite: SuiteResults, path: Path, text: str) -> str:
 
 def _block(suite: SuiteResults, path: Path, marker: str) -> str:
     if marker in ("finding", "summary"):
-        return escape(" ".join((finding if marker == "finding" else summary)(suite))) + "\n"
+        sentences = (
+            finding(suite) if marker == "finding" else [*summary(suite), claims_sentence(suite)]
+        )
+        return escape(" ".join(sentences)) + "\n"
     name = "accuracy" if marker == "headline" else marker.removeprefix("table:")
     tables = [n for n, e in suite.manifest.experiments.items() if e.kind == "table"]
     if name not in tables and name in VIEWS["table"]:

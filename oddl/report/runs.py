@@ -22,6 +22,10 @@ MARKS = {
     "†": "uses task boundaries",
     "‡": "uses a pretrained encoder, and is ranked only with others that do",
 }
+MIXED = (
+    "A cell with mixed precisions has seeds trained in bfloat16 and others in float32, and one "
+    "with mixed devices has seeds from a CPU and from a GPU."
+)
 CLOSED_FORM = ("slda", "randumb")  # they train no network that could amplify rounding
 
 

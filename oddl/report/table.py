@@ -14,6 +14,7 @@ class Entry:
     role: Role = "label"
     detail: str = ""  # in small print after the text
     strong: bool = False
+    verdict: str = ""  # against a published value; only the report has room for it
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ import torch
 
 from oddl import baselines
 from oddl.base.errors import UserError, warn
+from oddl.base.version import SOURCE, commit
 from oddl.learning.fast import ARITHMETIC_VERSION
 from oddl.learning.kernels import compiled
 from oddl.learning.kernels.process import keep_freed_memory, processor_fields
 from oddl.results.records import Environment
 from oddl.training.portability import pin_pytorch
 
-SOURCE = Path(__file__).resolve().parents[2]
 TRAINING_CODE = ("base", "data", "streams", "learning", "methods", "training")
 GENERATION = {
     "cpu family": "family",
@@ -122,7 +122,7 @@ def describe(device: torch.device, precision: str, portable: bool = False) -> En
     with contextlib.suppress(metadata.PackageNotFoundError):  # only GEM needs it
         versions["scipy"] = metadata.version("scipy")
     return Environment(
-        commit=_commit(),
+        commit=commit(),
         versions={
             "python": platform.python_version(),
             **versions,
@@ -165,18 +165,3 @@ def source_digest() -> str:
         for file in sorted(path for kind in ("py", "[ch]") for path in folder.rglob(f"*.{kind}")):
             digest.update(file.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _commit() -> str | None:
-    if not (SOURCE / ".git").exists():
-        return None
-
-    def git(*arguments: str) -> str:
-        return subprocess.check_output(["git", "-C", SOURCE, *arguments], text=True).strip()
-
-    try:
-        edited = git("status", "--porcelain", "--", "oddl", "baselines")
-        return git("rev-parse", "--short=12", "HEAD") + ("-dirty" if edited else "")
-    except (OSError, subprocess.CalledProcessError):
-        return None

@@ -174,7 +174,10 @@ def test_the_papers_cifar_vae_has_over_20_million_parameters():
 def test_every_variant_has_the_same_defaults():
     variants = ("oddl", "oddl-s", "oddl-random", "oddl-gss", "oddl-reservoir")
     for benchmark in ("split-mnist", "split-cifar10"):
-        assert len({define_run(variant, benchmark).learner for variant in variants}) == 1
+        settings = [
+            define_run(v, benchmark).learner.model_dump(exclude={"gated"}) for v in variants
+        ]
+        assert settings == settings[:1] * len(variants)
 
 
 def test_new_samples_reach_the_gss_memory_even_if_their_gradients_agree_with_it(monkeypatch):
@@ -185,3 +188,31 @@ def test_new_samples_reach_the_gss_memory_even_if_their_gradients_agree_with_it(
     learner = feed(make("oddl-gss"), 60)
     assert not learner.memory.room
     assert (feed(learner, 60).memory["arrival"] >= 60).any()
+
+
+SOLVED = {"solve_vae": True, "vae_widths": (), "likelihood": "gaussian", "latent": 4}
+
+
+def test_the_last_epochs_pass_over_the_memory_of_a_copy():
+    learner = feed(make(final_epochs=4, final_vae_updates=0), 50)
+    before = learner.work.samples
+    assert learner.predictor().work.samples - before == 4 * len(learner.memory)
+    assert learner.work.samples == before
+
+
+@pytest.mark.parametrize("consolidate", [False, True])
+def test_a_solved_vae_is_up_to_date_in_any_predictor_and_takes_no_updates(consolidate):
+    learner = feed(make(**SOLVED), 50)
+    assert learner.work.updates == 3 + 5  # of the two classifiers
+    vae = learner.predictor(consolidate).components[-1].vae
+    assert torch.allclose(vae.decode(torch.zeros(1, 4)), learner.memory.x.mean(dim=0), atol=1e-5)
+
+
+def test_a_solved_vae_remembers_earlier_checks_as_far_as_it_is_told():
+    def mean_image(decay):
+        learner = feed(make("oddl", vae_decay=decay, **SOLVED), 120)
+        vae = learner.predictor().components[-1].vae
+        return vae.decode(torch.zeros(1, 4)), learner.memory.x.mean(dim=0)
+
+    assert torch.allclose(*mean_image(0), atol=1e-5)
+    assert not torch.allclose(*mean_image(1), atol=1e-2)

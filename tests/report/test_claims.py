@@ -201,9 +201,10 @@ def test_time(suite, seconds, hardware, verdict, evidence):
     assert evidence in part["evidence"]
 
 
-@pytest.mark.parametrize(("total", "verdict"), [(490_000, HOLDS), (6_000_000, FAILS)])
-def test_parameters(suite, total, verdict):
-    suite.add("parameters", "oddl-s", [{"parameters": {"total": total}}] * 3)
+@pytest.mark.parametrize(("classifiers", "verdict"), [(50_000, HOLDS), (490_000, FAILS)])
+def test_parameters_are_judged_with_the_papers_vaes(suite, classifiers, verdict):
+    counts = {"total": 6_000_000, "classifier": classifiers}
+    suite.add("parameters", "oddl-s", [{"parameters": counts, "components": 1}] * 3)
     suite.add("parameters", "cn-dpm", [{"parameters": {"total": 524_000}}] * 3, protocol="cndpm")
     assert verdicts(suite, 11)["Split MNIST"] == verdict
 

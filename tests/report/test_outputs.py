@@ -64,7 +64,16 @@ assert not {{"torch", "oddl.data", "oddl.methods.registry"}} & set(sys.modules)
 
 def test_the_report_is_one_page_in_the_promised_order(paper):
     page = paper.manifest.report.read_text()
-    order = ["part-answer", "reproduction", "routers", "claim-1", "accuracy", "claim-2", "not-run"]
+    order = [
+        "part-answer",
+        "gap",
+        "accuracy",
+        "selection",
+        "fuzzy",
+        "claim-1",
+        "routers",
+        "not-run",
+    ]
     assert [name for name in re.findall(r' id="(.*?)"', page) if name in order] == order
     assert page.count('class="claim"') == 12
     assert page.count('src="data:image/png') >= 12

@@ -57,3 +57,10 @@ def test_arm_processors_have_names_of_their_own(monkeypatch):
         monkeypatch.setattr(environment, "processor_fields", fields.copy)
         names.add(environment.hardware(CPU))
     assert len(names) == 2
+
+
+def test_apples_matrix_library_gets_pytorchs_threads(monkeypatch):
+    monkeypatch.setattr("os.environ", {"OMP_NUM_THREADS": "3"})
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    environment.prepare_process()
+    assert environment.os.environ["VECLIB_MAXIMUM_THREADS"] == "3"

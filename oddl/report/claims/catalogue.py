@@ -102,18 +102,18 @@ CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
 
 # Each claim in a few words, and the tables and figures that show it.
 IN_BRIEF = [
-    ("beats every baseline", ("accuracy", "same-protocol")),
-    ("sample selection helps", ("selection",)),
-    ("leads on fuzzy boundaries", ("fuzzy",)),
-    ("leads at large scale", ("large-scale",)),
-    ("λ acts as described", ("threshold",)),
-    ("leads at every memory size", ("memory",)),
-    ("batch size matters little", ("batch-size",)),
-    ("expansions mark shifts", ("shift",)),
-    ("the numbers of components", ("paper-threshold",)),
-    ("little more time than CN-DPM", ("time",)),
-    ("fewer parameters than CN-DPM", ("parameters",)),
-    ("risk stays flat", ("risk",)),
+    ("ODDL beats every baseline", ("accuracy", "same-protocol", "training-budget")),
+    ("Its sample selection helps", ("selection",)),
+    ("It leads on fuzzy boundaries", ("fuzzy",)),
+    ("It leads at large scale", ("large-scale",)),
+    ("Its threshold acts as described", ("threshold",)),
+    ("It leads at every memory size", ("memory",)),
+    ("Batch size matters little", ("batch-size",)),
+    ("Expansions mark shifts", ("shift",)),
+    ("Component counts match", ("paper-threshold",)),
+    ("Little more time than CN-DPM", ("time",)),
+    ("Fewer parameters than CN-DPM", ("parameters",)),
+    ("Its error stays flat", ("risk",)),
 ]
 
 

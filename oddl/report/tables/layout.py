@@ -1,11 +1,11 @@
 """The two shapes of a table: benchmarks side by side, or one under another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from oddl.report.loading import ExperimentResults
-from oddl.report.runs import Runs, by_benchmark, group_by, legend_of_marks
+from oddl.report.runs import MIXED, Runs, by_benchmark, group_by, legend_of_marks
 from oddl.report.settings_notes import fixed_note, tuned_text, tuning_note
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables.columns import NOT_APPLICABLE, Column
@@ -48,6 +48,8 @@ def tabulate(
     ]
     data = with_identities(cells, data)
     legend = [SPREAD, *legend_of_marks(cells)]
+    if any(runs.mixtures for runs in cells):
+        legend.append(MIXED)
     if any(runs.on_validation for runs in cells):
         legend.append("Rows marked as validation hold no test score.")
     return Table(
@@ -81,7 +83,7 @@ def with_identities(cells: list[Runs], data: list[dict[str, Any]]) -> list[dict[
 
 
 def side_by_side(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
-    """A row per method and protocol; under each benchmark, the columns."""
+    """A row per method; under each benchmark, the columns."""
     swept, benchmarks = _swept_keys(cells), by_benchmark(cells)
     headers = _label_headers(cells, swept) + [
         Header(column.header, label, column.numeric)
@@ -90,13 +92,27 @@ def side_by_side(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:
     ]
     rows = []
     for method in group_by(cells, lambda runs: runs.cell.method).values():
-        for row in group_by(method, lambda runs: tuple(_labels(runs, swept))).values():
-            entries = _labels(row[0], swept)
+        for row in _rows(method, swept):
+            *entries, protocol = _labels(row[0], swept)
+            if len({runs.cell.protocol for runs in row}) > 1:
+                in_order = (runs for _, members in benchmarks for runs in members if runs in row)
+                protocol = replace(protocol, text=" / ".join(r.cell.protocol for r in in_order))
+            entries.append(protocol)
             for _, members in benchmarks:
                 runs = next((runs for runs in row if runs in members), None)
                 entries += [column.entry(runs) if runs else NOT_APPLICABLE for column in columns]
             rows.append(entries)
     return [Section("", headers, rows)]
+
+
+def _rows(cells: list[Runs], swept: list[str]) -> Iterator[list[Runs]]:
+    """Protocols share a row unless they meet on a benchmark."""
+    alike = group_by(cells, lambda runs: (*_labels(runs, swept)[:-1], runs.on_validation))
+    for row in alike.values():
+        if len(by_benchmark(row)) == len(row):
+            yield row
+        else:
+            yield from group_by(row, lambda runs: runs.cell.protocol).values()
 
 
 def stacked(cells: list[Runs], columns: Sequence[Column]) -> list[Section]:

@@ -1,13 +1,15 @@
 """The paper's six tables, measured beside published."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oddl.report.architecture import with_the_papers_vaes
 from oddl.report.loading import ExperimentResults
-from oddl.report.published import Published, published_for
+from oddl.report.misses import large_miss
+from oddl.report.published import TOO_WIDE, Published, is_too_wide, published_for
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
-from oddl.report.table import Entry, Table
+from oddl.report.table import Entry, Section, Table
 from oddl.report.tables import columns
 from oddl.report.tables.columns import Column, mean_magnitude, measure, published
 from oddl.report.tables.layout import side_by_side, stacked, tabulate
@@ -22,7 +24,7 @@ TUNED_HERE = (
 
 def accuracy(experiment: ExperimentResults) -> Table:
     values = _published(experiment)
-    notes = []
+    notes = [note for runs, value in values for note in large_miss(experiment.suite, runs, value)]
     inferred = [runs.label for runs, value in values if "protocol inferred" in value.note]
     if inferred:
         notes.append(f"The published value's protocol is inferred for {listed(inferred)}.")
@@ -38,9 +40,23 @@ def accuracy(experiment: ExperimentResults) -> Table:
         "Final test accuracy in per cent, each image classified without task information. "
         "Each row is run under the protocol that its published value came from."
     )
-    shown = [columns.accuracy_column("measured"), published(_paper_table(experiment), "published")]
+    if _paper_table(experiment) == "fuzzy":
+        notes.append("The paper calls finetune Vanilla, and reservoir ER.")
+    judged = {} if experiment.scale_note else dict(values)
+    measured = columns.accuracy_column("measured")
+    shown = [
+        replace(measured, entry=lambda r: _with_verdict(measured.entry(r), r, judged.get(r))),
+        published(_paper_table(experiment), "published"),
+    ]
     table = tabulate(experiment, caption, side_by_side, shown, notes)
     return _with_source(replace(table, legend=[*table.legend, TUNED_HERE]), experiment)
+
+
+def _with_verdict(entry: Entry, runs: Runs, value: Published | None) -> Entry:
+    if not (value and runs.finished):
+        return entry
+    unsure = f", {TOO_WIDE}" if is_too_wide(runs.accuracy, value.mean, value.std) else ""
+    return replace(entry, verdict=value.verdict(runs.accuracy) + unsure)
 
 
 def time(experiment: ExperimentResults) -> Table:
@@ -64,7 +80,17 @@ def time(experiment: ExperimentResults) -> Table:
     notes = ["Updates and samples processed are means over seeds, and do not depend on hardware."]
     if machines := listed(value.note for _, value in _published(experiment)):
         notes.append(f"The published minutes are from a {machines}: compare ratios, not minutes.")
-    return _with_source(tabulate(experiment, caption, stacked, shown, notes, cells), experiment)
+    table = tabulate(experiment, caption, _optional_apart, shown, notes, cells)
+    return _with_source(table, experiment)
+
+
+def _optional_apart(cells: list[Runs], shown: Sequence[Column]) -> list[Section]:
+    """The paper's rows, then those of its other methods that have been timed."""
+    others = stacked([runs for runs in cells if runs.cell.optional and runs.attempted], shown)
+    return [
+        *stacked([runs for runs in cells if not runs.cell.optional], shown),
+        *(replace(each, heading=f"{each.heading}: not timed in the paper") for each in others),
+    ]
 
 
 def parameters(experiment: ExperimentResults) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from oddl.report.claims.detection import WINDOW, detections
 from oddl.report.loading import ExperimentResults, SuiteResults
 from oddl.report.published import published_accuracy
-from oddl.report.runs import Runs, by_benchmark
+from oddl.report.runs import MIXED, Runs, by_benchmark
 from oddl.report.stats import Sample
 from oddl.report.table import Entry, Header, Section, Table
 from oddl.report.tables import columns
@@ -15,21 +15,21 @@ from oddl.report.tables.layout import SPREAD, stacked, tabulate
 from oddl.report.text import NOT_RUN, listed, number, spread
 
 OURS = "oddl-plus is this project's method, not the paper's."
-PAPER_TABLES = ("accuracy", "fuzzy", "large-scale", "same-protocol")
+BASELINE_TABLES = ("accuracy", "fuzzy", "large-scale", "same-protocol", "contrastive")
 
 
 def plus(experiment: ExperimentResults) -> Table:
     cells = []
     for _, group in by_benchmark(experiment.cells):
-        others = _in_the_papers_tables(experiment.suite, group[0])
+        others = _comparable_with(experiment.suite, group[0])
         baselines = [
             r for r in others if r.finished and not r.cell.method.startswith(("oddl", "iid"))
         ]
         best = sorted(baselines, key=lambda runs: -runs.accuracy.mean)[:1]
         cells += group + [runs for runs in others if runs.cell.method == "oddl-s"][:1]
-        cells += [
-            replace(r, cell=r.cell.model_copy(update={"variant": "best baseline"})) for r in best
-        ]
+        is_alone = len({runs.cell.method for runs in baselines}) == 1
+        variant = {"variant": "the only baseline run" if is_alone else "best baseline"}
+        cells += [replace(runs, cell=runs.cell.model_copy(update=variant)) for runs in best]
     shown = [
         ACCURACY,
         COMPONENTS,
@@ -50,8 +50,8 @@ def plus(experiment: ExperimentResults) -> Table:
     return tabulate(experiment, caption, stacked, shown, notes, cells)
 
 
-def _in_the_papers_tables(suite: SuiteResults, like: Runs) -> list[Runs]:
-    cells = (runs for table in PAPER_TABLES for runs in suite.cells(table))
+def _comparable_with(suite: SuiteResults, like: Runs) -> list[Runs]:
+    cells = (runs for table in BASELINE_TABLES for runs in suite.cells(table))
     return [
         r for r in cells if r.conditions == like.conditions and r.comparable and not r.cell.variant
     ]
@@ -120,6 +120,8 @@ def overview(experiment: ExperimentResults) -> Table:
     texts = ("ODDL-S, published", "ODDL-S, measured", "ODDL-S, told the task", "oddl-plus (ours)")
     sections = [Section("", [Header("Benchmark"), *(Header(t, numeric=True) for t in texts)], rows)]
     legend = [f"Test accuracy in per cent. {SPREAD}"]
+    if any(row["pooled"] for row in data):
+        legend.append(MIXED)
     return Table(
         experiment.name, experiment.title, OURS, sections, data, experiment.scale_note, legend
     )

@@ -1,0 +1,46 @@
+import pytest
+import torch
+
+from oddl.learning.learner import count_parameters
+from oddl.learning.nets import VAE
+from oddl.report.architecture import PAPER_VAES, vae_parameters
+from tests.report.made_up import around
+from tests.report.test_claims import FAILS, OPEN, verdicts
+
+CIFAR10 = "split-cifar10"
+
+
+@pytest.mark.parametrize(("oracle", "is_inferred"), [(90, True), (50, False)])
+def test_the_miss_is_split_in_points(suite, oracle, is_inferred):
+    suite.declare("gap").figure = "gap"
+    suite.add("gap", "oddl", around(41), CIFAR10, variant="low budget")
+    suite.add("gap", "oddl", around(47), CIFAR10)
+    probes = {"gap": {"summed": 48, "class_router": 49, "oracle": oracle}}
+    told = {"accuracy": 49, "routed_accuracy": {"task": oracle - 1}, "probes": probes}
+    suite.add("gap", "oddl", [told] * 3, CIFAR10, variant="true boundaries")
+    changes = [float(row["change"]) for row in suite.rows("gap")[1:]]
+    assert changes == pytest.approx([6, 2, -1, 1, oracle - 49, -1])
+    text = suite.text("gap", "md")
+    assert "| expansions at the true boundaries§† |" in text
+    assert ("we infer that the remaining 2.5 are lost in routing" in text) == is_inferred
+
+
+@pytest.mark.parametrize(("longest", "verdict"), [(None, FAILS), (48, FAILS), (50, OPEN)])
+def test_a_deficit_below_the_last_rise_of_the_budget_decides_nothing(suite, longest, verdict):
+    suite.add("accuracy", "oddl", around(47), CIFAR10)
+    suite.add("accuracy", "mir", around(49), CIFAR10)
+    suite.declare("training-budget").figure = "training-budget"
+    for epochs, score in {20: longest, 1.25: 40, 5: 47}.items():
+        suite.add("training-budget", "oddl", [score], CIFAR10, swept={"final_epochs": epochs})
+    suite.build("training-budget")
+    assert verdicts(suite, 1)["ODDL on Split CIFAR10, mixed protocols"] == verdict
+
+
+@pytest.mark.parametrize("family", PAPER_VAES)
+def test_the_papers_vaes_are_counted_as_if_built(family):
+    values, widths, latent, shared = PAPER_VAES[family]
+    with torch.device("meta"):
+        vaes = [VAE((values, 1, 1), widths, latent, "squared-error") for _ in range(3)]
+    for vae in vaes[1:]:
+        vae.share_first_layers(vaes[0], shared)
+    assert vae_parameters(family, 3) == count_parameters(*vaes)
