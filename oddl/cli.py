@@ -17,7 +17,7 @@ def main() -> None:
         command, arguments = "suite", {"arguments": sys.argv[2:]}
     else:
         with exit_on_user_error():
-            arguments = vars(_parser().parse_args())
+            arguments = vars(parser().parse_args())
         command = arguments.pop("command")
     with exit_on_user_error(arguments.pop("debug", False)):
         try:
@@ -27,12 +27,12 @@ def main() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
         prog="oddl", description="A reproducibility suite for task-free continual learning."
     )
-    parser.add_argument("--version", action="version", version=version())
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    top.add_argument("--version", action="version", version=version())
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
@@ -102,4 +102,4 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("method", help=method_help)
 
     command("suite", "Run the workflow here, with Snakemake's arguments. Alone: the quick suite.")
-    return parser
+    return top

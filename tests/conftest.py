@@ -9,7 +9,11 @@ torch.set_num_threads(1)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--pin", action="store_true", help="store pins for revisions that have none")
+    parser.addoption(
+        "--store-snapshots",
+        action="store_true",
+        help="store snapshots for revisions that have none",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -73,6 +74,11 @@ def test_links_resolve(page):
         path = page.parent / file if file else page
         assert path.exists(), target
         assert not anchor or anchor in anchors(path), target
+
+
+def test_the_reference_is_that_of_the_code():
+    written = subprocess.check_output([sys.executable, CHECKOUT / "docs/reference.py"], text=True)
+    assert written == (CHECKOUT / "docs/reference.md").read_text("utf-8")
 
 
 def test_python_blocks_run(page, folder):

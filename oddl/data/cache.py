@@ -22,8 +22,8 @@ from oddl.base.locks import locked
 from oddl.data.dataset import Dataset, Split, joint_fingerprint
 from oddl.data.npz import read_member
 
-_REVISION = 4  # raise it when a reader starts to give other pixels, labels or notes
-_COLUMNS = ("x", "y", "tasks", "given")
+_REVISION = 5  # raise it when a reader starts to give other pixels, labels or notes
+_COLUMNS = ("x", "y", "tasks", "file_order")
 
 
 def store(key: str, stamp: str, dataset: Dataset, *, with_images: bool) -> None:

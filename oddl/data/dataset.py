@@ -31,7 +31,7 @@ class Split:
     y: torch.Tensor
     fingerprint: str
     tasks: torch.Tensor | None = None  # of each image, if the data says
-    given: torch.Tensor | None = None  # the rows in the order of the file
+    file_order: torch.Tensor | None = None  # the rows in the order of the file
 
     def __len__(self) -> int:
         return len(self.y)
@@ -58,7 +58,7 @@ class Dataset:
 
     @property
     def order_fingerprint(self) -> str:
-        return _numbers_digest(self.train.given)
+        return _numbers_digest(self.train.file_order)
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,8 @@ def canonical_split(data: Labelled, chosen: np.ndarray | None = None) -> Split:
     y = data.labels[rows].astype(np.int64)
     fingerprint = hashlib.sha256(b"".join(sorted(digests))).hexdigest()
     tasks = None if data.tasks is None else torch.from_numpy(data.tasks[rows])
-    given = torch.from_numpy(rows.argsort())
-    return Split(torch.from_numpy(x), torch.from_numpy(y), fingerprint, tasks, given)
+    file_order = torch.from_numpy(rows.argsort())
+    return Split(torch.from_numpy(x), torch.from_numpy(y), fingerprint, tasks, file_order)
 
 
 def split_by_class(data: Labelled, order: np.ndarray | None = None) -> tuple[Split, Split]:

@@ -29,7 +29,7 @@ def entries_by_part(
     stated = _stated_parts(table) or [part] * len(table.lines)
     find = _finder(table, root)
     files = [find(row, hint) for row, hint in enumerate(stated)]
-    notes = [f"not used in {table.file.name}: {', '.join(table.unused)}"] * bool(table.unused)
+    notes = [f"not used in {table.file.name}: {', '.join(table.unused)}"] if table.unused else []
     if "label" not in table.columns:
         table = table._replace(columns=table.columns | {"label": _folder_names(table, files)})
     parts = stated if stated[0] else _parts_by_folder(files, root, table.columns["label"])
@@ -61,7 +61,7 @@ def entries_by_part(
 
 
 def no_labels(table: Table) -> UserError:
-    found = f" It has: {', '.join(table.unused)}." * bool(table.unused)
+    found = f" It has: {', '.join(table.unused)}." if table.unused else []
     return UserError(f"{table.file} has no column named label.{found}")
 
 

@@ -151,8 +151,8 @@ def at_size(path: Path, data: Dataset, side: int | None) -> Dataset:
     check_size(path, size=(len(data.train) + len(data.test)) * data.train.x.shape[1] * side**2)
 
     def fitted(split: Split) -> Split:
-        assert split.given is not None
-        rows = split.given.numpy()
+        assert split.file_order is not None
+        rows = split.file_order.numpy()
         tasks = None if split.tasks is None else split.tasks.numpy()[rows]
         images = resized(split.x.numpy()[rows], side)
         return canonical_split(Labelled(images, split.y.numpy()[rows], tasks))

@@ -166,6 +166,7 @@ def _joined(root: Path, tables: list[Table]) -> tuple[list[list[Entry]], list[st
     tests = [part for part in TEST_PARTS if part in found]
     if tests == ["val"] and len(files) == 1:
         notes.append("val images used as the test set")
-    notes += ["val images not used"] * (len(tests) > 1)
+    if len(tests) > 1:
+        notes.append("val images not used")
     notes.append(f"labels read from {' and '.join(file.name for file in files)}")
     return [found[part] for part in ("train", *tests[:1])], notes

@@ -50,7 +50,7 @@ def choose_files(where: Path, parts: dict[Path, str | None]) -> tuple[list[Path]
             )
     notes = [f"{file.name} used as the test set" for file in tests if parts[file] != "test"]
     unused = [file for file in parts if file not in trains + tests]
-    return trains + tests, notes + [f"not used: {_names(unused)}"] * bool(unused)
+    return trains + tests, notes + ([f"not used: {_names(unused)}"] if unused else [])
 
 
 def _rest(file: Path) -> list[str]:

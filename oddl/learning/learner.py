@@ -164,6 +164,7 @@ class Learner(Stateful, Generic[SettingsT]):
         return net
 
     def new_classifier(self, outputs: int | None = None) -> Classifier:
+        """The network that the settings name."""
         network, setup = self.settings.network, self.setup
         bfloat16, xavier = self.precision == "bfloat16", self.settings.mlp_init == "xavier"
         outputs, width = outputs or setup.classes, self.settings.common("mlp_width")
@@ -172,15 +173,18 @@ class Learner(Stateful, Generic[SettingsT]):
         )
 
     def new_memory(self, kind: type[MemoryT], capacity: int | None = None) -> MemoryT:
+        """By default of the size that `memory` allows."""
         capacity = self.settings.memory if capacity is None else capacity
         memory = kind(capacity, self.setup.shape, self.memory_random, self.setup.device)
         self.memories.append(memory)
         return memory
 
     def sgd(self, net: nn.Module, lr: float | None = None, **options: float) -> SGD:
+        """Takes `momentum` and `weight_decay`."""
         return self._averaged(SGD(net, lr or self.settings.lr, self.work, **options))
 
     def adam(self, net: nn.Module, lr: float | None = None, **options: Any) -> Adam:
+        """Takes `betas`."""
         return self._averaged(Adam(net, lr or self.settings.lr, self.work, **options))
 
     def rmsprop(self, net: nn.Module, lr: float | None = None) -> RMSProp:
@@ -253,6 +257,7 @@ class Mixture(Learner[SettingsT]):
         raise NotImplementedError
 
     def classify_with(self, component: int, x: Tensor) -> Tensor:
+        """That component's label for each image."""
         raise NotImplementedError
 
     def classify_routed(self, x: Tensor, chosen: Tensor) -> Tensor:

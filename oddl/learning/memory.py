@@ -55,9 +55,11 @@ class Memory(Stateful):
         return self.columns["x"].index_select(0, slots), self.columns["y"].index_select(0, slots)
 
     def sample(self, count: int) -> tuple[Tensor, Tensor]:
+        """The images and labels at the slots of a `draw`."""
         return self.take(self.draw(count))
 
     def append(self, x: Tensor, y: Tensor, **extra: Tensor) -> None:
+        """Store rows for which there is room."""
         if len(y) > self.room:
             raise ValueError(f"{len(y)} samples do not fit: the memory has room for {self.room}")
         start, self.size = self.size, self.size + len(y)
@@ -95,6 +97,7 @@ class Reservoir(Memory):
     offered = 0
 
     def offer(self, x: Tensor, y: Tensor, **extra: Tensor) -> None:
+        """Let a batch compete for the slots."""
         fitting = min(self.room, len(y))
         if fitting:
             self.append(x[:fitting], y[:fitting], **{k: v[:fitting] for k, v in extra.items()})

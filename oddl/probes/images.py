@@ -83,8 +83,8 @@ def encode(grid: Tensor, tile: list[int]) -> str:
     rows, columns, channels = grid.shape[:3]
     tiles = F.adaptive_avg_pool2d(grid.flatten(0, 1), (tile[0], tile[1]))
     tiles = tiles if channels == 3 else tiles.mean(dim=1, keepdim=True).expand(-1, 3, -1, -1)
-    sheet = tiles.unflatten(0, (rows, columns)).permute(0, 3, 1, 4, 2)
-    pixels = sheet.reshape(rows * tile[0], columns * tile[1], 3).mul(255)
+    mosaic = tiles.unflatten(0, (rows, columns)).permute(0, 3, 1, 4, 2)
+    pixels = mosaic.reshape(rows * tile[0], columns * tile[1], 3).mul(255)
     if channels != 3:
         pixels = (pixels / 17).round() * 17  # 16 evenly spaced greys
     image = Image.fromarray(pixels.round().byte().cpu().numpy())

@@ -170,6 +170,7 @@ StoredT = TypeVar("StoredT", bound=Stored)
 
 
 def read_record(path: str | PathLike[str]) -> Record:
+    """One stored run, checked (docs/records.md)."""
     return _read(user_path(path), Record)
 
 

@@ -42,5 +42,5 @@ def dealt(rows: Tensor, labels: Tensor, groups: list[Tensor]) -> list[Tensor]:
 
 
 def _places(split: Split) -> Tensor:
-    assert split.given is not None
-    return split.given.argsort()
+    assert split.file_order is not None
+    return split.file_order.argsort()

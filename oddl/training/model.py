@@ -38,8 +38,9 @@ INPUT_KEYS = ("encoder", "image_size")
 
 
 class Model:
-    """`shape` is an image's (channels, height, width). Labels run from 0 to `classes` − 1.
+    """A task-free method that learns from any source of batches.
 
+    `shape` is an image's (channels, height, width). Labels run from 0 to `classes` − 1.
     Settings default to those of the built-in data set that is most like yours. For features,
     `shape` is their number.
     """

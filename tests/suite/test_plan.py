@@ -195,7 +195,13 @@ def test_yaml_that_would_be_misread_is_refused(text, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "file", ["config/experiments.yaml", "config/tuning.yaml", "examples/study.yaml"]
+    "file",
+    [
+        "config/experiments.yaml",
+        "config/tuning.yaml",
+        "examples/study.yaml",
+        "examples/domains.yaml",
+    ],
 )
 def test_the_projects_own_yaml_passes_those_checks(file):
     assert read_yaml(CHECKOUT / file)["experiments"]

@@ -281,6 +281,20 @@ def test_the_example_study_at_tiny_scale(tmp_path):
     assert len((CHECKOUT / "examples/study.py").read_text().splitlines()) < 40
 
 
+def test_the_example_of_domains_at_tiny_scale(tmp_path):
+    shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
+    study = tmp_path / "examples/domains.yaml"
+    tiny = study.read_text().replace("lr: 0.01", "lr: 0.01, samples_per_task: 20, evaluate: end")
+    study.write_text(tiny.replace("[0, 1, 2]", "[0]"))
+    oddl("suite", "all", "--cores", 1, "--configfile", study, cwd=tmp_path)
+    with (tmp_path / "results/domains/tables/domains.csv").open() as file:
+        losses = [row["trace:loss on the memory_mean"] for row in csv.DictReader(file)]
+    assert losses[0] == "" and float(losses[1]) > 0
+    records = [json.loads(p.read_text()) for p in tmp_path.glob("results/domains/runs/*/*/*.json")]
+    assert [record["task_names"] for record in records] == [["0", "45", "90"]] * 2
+    assert (tmp_path / "figures/domains/domains.pdf").exists()
+
+
 def test_a_config_file_that_snakemake_cannot_read_is_one_message(tmp_path):
     (tmp_path / "config.yaml").write_text("seeds: 0", encoding="utf-16")
     assert oddl(*COMMAND, cwd=tmp_path, status=1).startswith("oddl: Snakemake reads only UTF-8")

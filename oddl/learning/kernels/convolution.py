@@ -105,8 +105,8 @@ def _backward(
     """The gradients of the input and, if that input is given, of the weights."""
     dx = new_maps(shape.of_input).zero_() if wants_dx else None
     x, dw = (None, None) if x is None else (channels_last(x), new_maps(weight.shape))
-    given = x, channels_last(weight), channels_last(dy)
-    compiled.call("convolve_backward", array.array("q", shape), *given, dx, dw)
+    operands = x, channels_last(weight), channels_last(dy)
+    compiled.call("convolve_backward", array.array("q", shape), *operands, dx, dw)
     return dx, dw
 
 

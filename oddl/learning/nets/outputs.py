@@ -59,17 +59,17 @@ class LastInputs(TorchFunctionMode):
         self, function: Callable[..., Any], _: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         result = function(*args, **kwargs or {})
-        given = list(parts([args, kwargs], Tensor))
-        read = self.read(getattr(function, "__name__", ""), given, result)
-        earlier = (each for tensor in given for each in self.inputs.get(tensor, ()))
+        operands = list(parts([args, kwargs], Tensor))
+        read = self.read(getattr(function, "__name__", ""), operands, result)
+        earlier = (each for tensor in operands for each in self.inputs.get(tensor, ()))
         if inputs := dict.fromkeys(earlier if read is None else [read]):
             self.inputs |= dict.fromkeys(parts(result, Tensor), inputs)
         return result
 
 
 def softmax_inputs() -> LastInputs:
-    def read(name: str, given: list[Tensor], _: Any) -> Tensor | None:
-        return given[0] if name.endswith("softmax") and given[0].ndim == 2 else None
+    def read(name: str, operands: list[Tensor], _: Any) -> Tensor | None:
+        return operands[0] if name.endswith("softmax") and operands[0].ndim == 2 else None
 
     return LastInputs(read)
 
@@ -77,11 +77,11 @@ def softmax_inputs() -> LastInputs:
 def head_inputs(images: int, outputs: int) -> LastInputs:
     """A head is a product, or a comparison with prototypes, that gives a value per output."""
 
-    def read(name: str, given: list[Tensor], result: Any) -> Tensor | None:
-        if name not in PRODUCTS | COMPARISONS or given[0].shape[:1] != (images,):
+    def read(name: str, operands: list[Tensor], result: Any) -> Tensor | None:
+        if name not in PRODUCTS | COMPARISONS or operands[0].shape[:1] != (images,):
             return None
         if name == "conv2d":
-            return given[0].mean(dim=(2, 3)) if result.shape[1] == outputs else None
-        return given[0] if result.ndim > 1 and result.shape[-1] == outputs else None
+            return operands[0].mean(dim=(2, 3)) if result.shape[1] == outputs else None
+        return operands[0] if result.ndim > 1 and result.shape[-1] == outputs else None
 
     return LastInputs(read)

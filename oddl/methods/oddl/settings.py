@@ -173,8 +173,8 @@ def passes_per_sample(settings: Mapping[str, Any]) -> float:
     compared = memory if settings["rescore"] else settings["check_samples"] or memory
     generated = TYPICAL_FROZEN_COMPONENTS * (settings["generated_samples"] or memory)
     checked = (compared + generated) / max(settings["check_every"], settings["batch_size"])
-    has_dear_vae = settings["network"] == "mlp" or settings["vae_side"] is None
-    return trained * (1 + settings["vae_share"] * has_dear_vae) + checked / 3
+    has_costly_vae = settings["network"] == "mlp" or settings["vae_side"] is None
+    return trained * (1 + settings["vae_share"] * has_costly_vae) + checked / 3
 
 
 def presets(data: str) -> dict[str, dict[str, Any]]:

@@ -95,10 +95,10 @@ def _lines(canvas: Canvas, axes: Axes, cells: list[Runs], read: Callable[[Runs],
         points = [(position(_value(runs, key)), y) for runs in group for y in read(runs).values]
         if not points:
             continue
-        frame = pd.DataFrame(points, columns=["x", "y"])
-        axes.scatter(frame.x, frame.y, s=5, color=look["color"], alpha=0.45, linewidths=0)
+        dots = pd.DataFrame(points, columns=["x", "y"])
+        axes.scatter(dots.x, dots.y, s=5, color=look["color"], alpha=0.45, linewidths=0)
         bars = {"errorbar": "sd", "err_style": "bars", "err_kws": {"elinewidth": 0.8, "capsize": 2}}
-        sns.lineplot(frame, x="x", y="y", ax=axes, markeredgewidth=0, **bars, **look)
+        sns.lineplot(dots, x="x", y="y", ax=axes, markeredgewidth=0, **bars, **look)
         canvas.key(name, **look)
     axes.set_xlabel(AXIS_LABELS.get(key, key))
     axes.grid(axis="y")

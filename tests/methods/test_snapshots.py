@@ -1,7 +1,7 @@
 """A change of behaviour must raise a method's revision, or stale runs would stay in the tables.
 
-Each pin holds a few steps of one revision. After raising a revision, or for a new method, store
-its pin with `pytest tests/methods/test_pins.py --pin`. That never overwrites a revision's pin.
+Each snapshot holds a few steps of one revision. After raising a revision, or for a new method, store
+its snapshot with `pytest tests/methods/test_snapshots.py --store-snapshots`. That never overwrites a revision's snapshot.
 """
 
 import inspect
@@ -21,7 +21,7 @@ from oddl.streams.protocols import STREAM_REVISION
 from oddl.training import loop
 from oddl.training.contract import Subject
 
-PINS = Path(__file__).parent / "pins"
+SNAPSHOTS = Path(__file__).parent / "snapshots"
 COUNTS = ("updates", "samples_processed", "samples_stored", "components", "parameters")
 VARIANTS = [name for name in METHODS if name.startswith("oddl") and name != "oddl-plus"]
 # A ResNet's rounding errors grow quickly, so it gets a single step.
@@ -45,7 +45,7 @@ CASES = [
 
 @pytest.fixture(autouse=True)
 def published_batches(monkeypatch):
-    """As on the paper's benchmarks, whose stored runs the pins guard."""
+    """As on the paper's benchmarks, whose stored runs the snapshots guard."""
     monkeypatch.setattr(loop, "keeps_published_batches", lambda run: True)
 
 
@@ -83,22 +83,28 @@ def subject_of(method, kind, folder):
     return Subject(method, images, folder, precision="float32", **settings)
 
 
-def read_pin(method, kind):
-    path = PINS / f"{method}.{kind}.json"
+def read_snapshot(method, kind):
+    path = SNAPSHOTS / f"{method}.{kind}.json"
     return json.loads(path.read_text()) if path.exists() else {}
 
 
 def differences(method, kind, folder):
-    """At the pinned settings, since a new default renames a run and needs no new revision."""
-    pin = read_pin(method, kind)
-    found = behaviour(subject_of(method, kind, folder).train(**pin["settings"]))
+    """At the stored settings, since a new default renames a run and needs no new revision."""
+    snapshot = read_snapshot(method, kind)
+    found = behaviour(subject_of(method, kind, folder).train(**snapshot["settings"]))
     tolerances = {key: {"abs": 0.005} for key in ("norms", "memory", "discrepancies")}
     tolerances |= {key: {"rel": 1e-3} for key in ("buffers", "other_state", "affinities")}
-    changed = sum(a != b for a, b in zip(found["predictions"], pin["predictions"], strict=True))
+    changed = sum(
+        a != b for a, b in zip(found["predictions"], snapshot["predictions"], strict=True)
+    )
     near_ties = 1
     return [
-        *(k for k, t in tolerances.items() if k in pin and found[k] != pytest.approx(pin[k], **t)),
-        *["counts"] * (found["counts"] != pin["counts"]),
+        *(
+            k
+            for k, t in tolerances.items()
+            if k in snapshot and found[k] != pytest.approx(snapshot[k], **t)
+        ),
+        *["counts"] * (found["counts"] != snapshot["counts"]),
         *["predictions"] * (changed > near_ties),
     ]
 
@@ -106,21 +112,29 @@ def differences(method, kind, folder):
 @pytest.mark.parametrize(("method", "kind"), CASES, ids=[":".join(case) for case in CASES])
 def test_behaviour_is_that_of_the_revision(method, kind, tmp_path, request):
     revision = [find_method(method).revision, STREAM_REVISION]
-    if read_pin(method, kind).get("revision") != revision:
-        assert request.config.getoption("--pin"), f"{method} has no pin for revision {revision}"
+    if read_snapshot(method, kind).get("revision") != revision:
+        assert request.config.getoption("--store-snapshots"), (
+            f"{method} has no snapshot for revision {revision}"
+        )
         usual = subject_of(method, kind, tmp_path).usual
         settings = {k: v for k, v in usual.record.settings.items() if k != "dataset"}
-        pin = {"revision": revision, "settings": settings, **behaviour(usual)}
-        (PINS / f"{method}.{kind}.json").write_text(json.dumps(pin) + "\n")
-    advice = f"{method} behaves differently: raise its revision, then run pytest with --pin"
+        snapshot = {"revision": revision, "settings": settings, **behaviour(usual)}
+        (SNAPSHOTS / f"{method}.{kind}.json").write_text(json.dumps(snapshot) + "\n")
+    advice = (
+        f"{method} behaves differently: raise its revision, then run pytest with --store-snapshots"
+    )
     assert differences(method, kind, tmp_path) == [], advice
 
 
 @pytest.mark.parametrize("method", VARIANTS)
-def test_the_pinned_runs_both_expand_and_decline_to(method):
-    pin = read_pin(method, "expanding")
-    assert min(pin["discrepancies"]) < pin["settings"]["threshold"] <= max(pin["discrepancies"])
-    assert pin["counts"]["components"] > 2
+def test_the_stored_runs_both_expand_and_decline_to(method):
+    snapshot = read_snapshot(method, "expanding")
+    assert (
+        min(snapshot["discrepancies"])
+        < snapshot["settings"]["threshold"]
+        <= max(snapshot["discrepancies"])
+    )
+    assert snapshot["counts"]["components"] > 2
 
 
 def test_a_raise_in_a_parent_shows_in_a_subclass_with_a_revision_of_its_own(monkeypatch):
@@ -131,7 +145,7 @@ def test_a_raise_in_a_parent_shows_in_a_subclass_with_a_revision_of_its_own(monk
 
 EXPANDING, COLOUR = ("oddl-s", "expanding"), "colour-defaults"
 EQUATIONS = "oddl.methods.oddl.equations"
-# The pin that must notice, the function, and the text to change in it.
+# The snapshot that must notice, the function, and the text to change in it.
 MISTAKES = {
     "Eq. 17 without its absolute value": (EXPANDING, f"{EQUATIONS}:discrepancies", ".abs()", ""),
     "Eq. 17 on squared distances": (EXPANDING, f"{EQUATIONS}:pair_loss", ".abs()", ".square()"),
@@ -163,7 +177,7 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
-def test_a_deliberate_mistake_fails_a_pin(mistake, tmp_path, monkeypatch):
+def test_a_deliberate_mistake_fails_a_snapshot(mistake, tmp_path, monkeypatch):
     case, place, old, new = MISTAKES[mistake]
     if "resnet" in place:  # whose Python the compiled layers stand in for
         monkeypatch.setattr(compiled, "library", None)
