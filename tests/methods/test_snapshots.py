@@ -1,7 +1,7 @@
 """A change of behaviour must raise a method's revision, or stale runs would stay in the tables.
 
-Each snapshot holds a few steps of one revision. After raising a revision, or for a new method, store
-its snapshot with `pytest tests/methods/test_snapshots.py --store-snapshots`. That never overwrites a revision's snapshot.
+Each snapshot holds a few steps of one revision. After raising a revision, or for a new method, run
+this file with `--store-snapshots`. That never overwrites a revision's snapshot.
 """
 
 import inspect
@@ -120,9 +120,7 @@ def test_behaviour_is_that_of_the_revision(method, kind, tmp_path, request):
         settings = {k: v for k, v in usual.record.settings.items() if k != "dataset"}
         snapshot = {"revision": revision, "settings": settings, **behaviour(usual)}
         (SNAPSHOTS / f"{method}.{kind}.json").write_text(json.dumps(snapshot) + "\n")
-    advice = (
-        f"{method} behaves differently: raise its revision, then run pytest with --store-snapshots"
-    )
+    advice = f"{method} behaves differently: raise its revision, then pass --store-snapshots"
     assert differences(method, kind, tmp_path) == [], advice
 
 

@@ -1,10 +1,13 @@
 """A linear VAE, whose ELBO has its maximum at probabilistic PCA (Lucas et al. 2019)."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
 from oddl.base.state import Stateful
 from oddl.learning.kernels.products import add_product
+from oddl.learning.nets.mlp import MLP, Dense
 from oddl.learning.nets.vae import SIGMOID_SLOPE, VAE
 
 GREY = 0.5  # what a decoder's output of zero stands for
@@ -23,7 +26,7 @@ class LinearVAE(VAE):
         variances, axes = (part.flip(-1)[..., : self.latent] for part in _eigh(covariance))
         variances, used = variances.clamp(min=noise), len(variances)
         lengths = (variances - noise).rsqrt().reciprocal()  # `sqrt` is not portable
-        encoder, decoder = self.encoder.layers[0], self.decoder.layers[0]
+        encoder, decoder = _only_layer(self.encoder), _only_layer(self.decoder)
         for weight in self.parameters():
             weight.zero_()
         reading = axes * lengths / variances
@@ -40,7 +43,7 @@ class LinearVAE(VAE):
         elbo = super().elbo_from(mean, log_variance, targets, noise)
         if noise is not None:
             return elbo
-        reach = (self.decoder.layers[0].weight * SIGMOID_SLOPE).square().sum(dim=1)
+        reach = (_only_layer(self.decoder).weight * SIGMOID_SLOPE).square().sum(dim=1)
         return elbo - self.reconstruction_weight * (log_variance.exp() * reach).sum(dim=1)
 
 
@@ -63,6 +66,10 @@ class Moments(Stateful):
         means = self.products.double()[:-1] / self.products[-1, -1]
         mean = means[:, -1]
         return mean + GREY, means[:, :-1] - mean[:, None] * mean
+
+
+def _only_layer(net: MLP) -> Dense:
+    return cast(Dense, net.layers[0])
 
 
 def _eigh(covariance: Tensor) -> tuple[Tensor, Tensor]:

@@ -17,8 +17,8 @@ from oddl.report.text import listed, magnitude
 from oddl.results.records import Record
 
 TUNED_HERE = (
-    "ODDL's variants and Dynamic-OCM are tuned here on validation data, while the other baselines "
-    "keep their published settings, where there are any."
+    "ODDL is tuned here on validation data, while the baselines keep their published settings, "
+    "where there are any."
 )
 
 
