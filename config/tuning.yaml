@@ -187,7 +187,7 @@ experiments:
 
   tuning-colour:
     view: tuning
-    title: Choosing λ and the last epochs on colour images
+    title: Choosing λ for the recipe on colour images
     grids:
       - &recipe
         methods: [oddl]
@@ -197,8 +197,7 @@ experiments:
         sweep: {threshold: [0.2, 0.3]}
       - <<: *recipe
         benchmarks: [split-cifar100]
-        settings: {score_on: validation, evaluate: end, threshold: 0.1}
-        sweep: {final_epochs: [5, 10]}
+        sweep: {threshold: [0.1]}
 
   tuning-gate:
     view: tuning
@@ -256,6 +255,20 @@ experiments:
         settings: &ocm-short {preset: low-budget, score_on: validation, evaluate: end, samples_per_task: 2000}
         sweep: {expansion_threshold: [30, 120]}
       - {<<: *ocm-colour, label: "short stream, our promotion", settings: {<<: *ocm-short, promote: random}}
+
+  tuning-dynamic-ocm-colour:
+    view: tuning
+    title: Choosing Dynamic-OCM's thresholds and promotions on colour images, with an MLP as the classifier
+    grids:
+      - &ocm-cifar10
+        methods: [dynamic-ocm]
+        benchmarks: [split-cifar10]
+        seeds: [10]
+        settings: {score_on: validation, evaluate: end, network: mlp, lr: 3.0e-4, updates_per_sample: 0.025}
+        sweep: {similarity_threshold: [0, 0.35], expansion_threshold: [3, 10, 30], most_promoted: [14, 167]}
+      - <<: *ocm-cifar10
+        benchmarks: [split-cifar100]
+        sweep: {similarity_threshold: [0, 0.35], expansion_threshold: [3, 10, 30], most_promoted: [14, 833]}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:

@@ -24,7 +24,7 @@ from oddl.suite.store import is_sound_extra
 from oddl.training.environment import choose_device, prepare_process
 from oddl.training.loop import train
 from oddl.training.portability import can_be_portable, pin_mkl
-from oddl.training.runs import define_run
+from oddl.training.runs import as_stored, define_run
 
 SECONDS_BETWEEN_PROGRESS_LINES = 300
 
@@ -48,7 +48,7 @@ def work(pipe: Connection, job: Job, device_name: str, jobs_per_gpu: int | None)
 
 
 def carry_out(job: Job, device: torch.device, say: Callable[[str], None] = warn) -> str:
-    run = define_run(job.method, job.benchmark, job.seed, job.settings)
+    run = define_run(job.method, job.benchmark, job.seed, as_stored(job.method, job.settings))
     if run.name != job.name:
         raise UserError("its method or data is not what was planned with. Plan it again.")
     if can_be_portable(run, device):

@@ -216,9 +216,13 @@ def refuse_absent_boundaries(run: Run, uses_boundaries: bool) -> None:
 
 def run_behind(record: Record, data: DataProfile | None = None) -> Run:
     """Today's run with a record's settings. Its name differs if the record is stale."""
-    settings = find_method(record.method).learner.settings_type.as_stored(record.settings)
-    settings = StreamSettings.as_stored(settings)
+    settings = as_stored(record.method, record.settings)
     return define_run(record.method, record.benchmark, record.seed, settings, data)
+
+
+def as_stored(method: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's settings, with the old behaviour for those that came after it was written."""
+    return StreamSettings.as_stored(find_method(method).learner.settings_type.as_stored(settings))
 
 
 def method_settings(

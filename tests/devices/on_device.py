@@ -22,6 +22,7 @@ VARIATIONS = {
     "colour gradients": ("gss", "colour", {"samples_per_task": 10, "memory": 7}),
     "colour patches": ("oddl-plus", "colour", {}),
     "expanding": ("oddl-s", "grey", {"threshold": 1e-6}),
+    "solved VAE": ("oddl", "colour", {"network": "mlp", "vae_widths": ()}),
     "scripts": ("oddl-s", "colour", {"preset": "scripts,tiny", "epochs_per_sample": 0.1}),
     "features": ("reservoir", "grey", {"encoder": "patches", "stream": "si-blurry"}),
 }

@@ -32,6 +32,7 @@ KINDS = {
     "colour": ("colour", ONE_STEP),
     "batch-norm": ("colour", ONE_STEP),
     "colour-defaults": ("colour", {"network": "mlp"}),
+    "solved": ("colour", {"network": "mlp", "vae_widths": ()}),
     "expanding": ("grey", {"tasks": 3, "batch_size": 3, "memory": 8, "check_every": 3}),
 }
 CASES = [
@@ -40,6 +41,8 @@ CASES = [
     ("finetune", "colour"),
     ("finetune", "batch-norm"),
     ("cn-dpm", "colour"),
+    ("oddl-s", "solved"),
+    ("dynamic-ocm", "solved"),
 ]
 
 
@@ -91,7 +94,8 @@ def read_snapshot(method, kind):
 def differences(method, kind, folder):
     """At the stored settings, since a new default renames a run and needs no new revision."""
     snapshot = read_snapshot(method, kind)
-    found = behaviour(subject_of(method, kind, folder).train(**snapshot["settings"]))
+    settings = find_method(method).learner.settings_type.as_stored(snapshot["settings"])
+    found = behaviour(subject_of(method, kind, folder).train(**settings))
     tolerances = {key: {"abs": 0.005} for key in ("norms", "memory", "discrepancies")}
     tolerances |= {key: {"rel": 1e-3} for key in ("buffers", "other_state", "affinities")}
     changed = sum(

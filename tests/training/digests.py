@@ -22,6 +22,7 @@ ON_BOTH_NETWORKS = "reservoir mir cope oddl-s er-a-gmed gss cn-dpm scr"
 RUNS = [
     *(f"{method}:grey" for method in METHODS if method not in UNPORTABLE_METHODS),
     *(f"{method}:colour" for method in ON_BOTH_NETWORKS.split()),
+    "oddl:colour:linear",
 ]
 
 
@@ -40,6 +41,8 @@ if __name__ == "__main__":
     found = {"torch": torch.__version__}
     for name in sys.argv[1:] or RUNS:
         with tempfile.TemporaryDirectory() as folder:
-            subject = Subject(*name.split(":"), Path(folder), tasks=2, samples_per_task=20)
+            method, images, *linear = name.split(":")
+            settings = {"tasks": 2, "samples_per_task": 20} | ({"vae_widths": ()} if linear else {})
+            subject = Subject(method, images, Path(folder), **settings)
             found[name] = digest(subject.usual)
     print(json.dumps(found, indent=1))
