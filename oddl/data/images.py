@@ -1,5 +1,7 @@
 """Decoding image files of any size and colour mode into one array."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import math
@@ -8,11 +10,9 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
-from tqdm import tqdm
 
 from oddl.base.errors import UserError
 from oddl.data.dataset import Dataset, Labelled, Split, canonical_split
@@ -20,8 +20,11 @@ from oddl.data.disk import reading
 from oddl.data.labels import assemble, number_classes
 from oddl.data.limits import check_size
 
+if TYPE_CHECKING:  # `oddl train` needs Pillow and tqdm only where there are images to decode
+    from PIL import Image
+
 Shape = tuple[int, int, int]  # height, width, channels
-Source = Path | Image.Image
+Source: TypeAlias = "Path | Image.Image"
 
 # Named one by one because Pillow hands some other formats to external programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -50,6 +53,8 @@ def common_shape(
     folder: Path, files: Sequence[Source], side: int | None = None
 ) -> tuple[Shape, list[str]]:
     """The one shape for these images, read from their headers, and notes on what it changes."""
+    from PIL import Image
+
     sizes: Counter[tuple[int, int]] = Counter()
     grey = 0
     for file in files:
@@ -87,6 +92,9 @@ def decode_noting_depth(
     folder: Path, files: Sequence[Source], shape: Shape
 ) -> tuple[np.ndarray, list[str]]:
     """Cameras put 10 or 12 bits in 16-bit files, so all are scaled by the bits that any uses."""
+    from PIL import Image
+    from tqdm import tqdm
+
     height, width, channels = shape
     check_size(folder, size=len(files) * height * width * channels, images=len(files))
     images = np.empty((len(files), *shape), np.uint8)
@@ -134,6 +142,8 @@ def from_images(
 
 def fit(image: Image.Image, height: int, width: int) -> Image.Image:
     """Scale to cover the size and crop the centre, as torchvision's Resize and CenterCrop do."""
+    from PIL import Image
+
     if image.size == (width, height):
         return image
     cover_width = max(width, image.width * height // image.height)
@@ -163,12 +173,16 @@ def at_size(path: Path, data: Dataset, side: int | None) -> Dataset:
 
 def resized(x: np.ndarray, side: int) -> np.ndarray:
     """N×C×H×W images of any number of channels, fitted to a square: N×side×side×C."""
+    from PIL import Image
+
     planes = [np.asarray(fit(Image.fromarray(p), side, side)) for p in x.reshape(-1, *x.shape[2:])]
     return np.stack(planes).reshape(*x.shape[:2], side, side).transpose(0, 2, 3, 1)
 
 
 @contextlib.contextmanager
 def _opened(file: Source) -> Iterator[Image.Image]:
+    from PIL import Image
+
     if isinstance(file, Image.Image):
         yield file
         return
@@ -184,6 +198,8 @@ def _opened(file: Source) -> Iterator[Image.Image]:
 
 @contextlib.contextmanager
 def _upright(file: Source) -> Iterator[Image.Image]:
+    from PIL import ImageOps
+
     with _opened(file) as image:
         ImageOps.exif_transpose(image, in_place=True)
         yield image
@@ -191,6 +207,8 @@ def _upright(file: Source) -> Iterator[Image.Image]:
 
 def _is_turned(image: Image.Image) -> bool:
     """Whether the header's width is the upright height. Pillow corrects a TIFF's by itself."""
+    from PIL import ExifTags
+
     orientation = image.getexif().get(ExifTags.Base.Orientation)
     return image.format != "TIFF" and orientation in _QUARTER_TURNS
 
@@ -203,6 +221,8 @@ def _peak(file: Source, image: Image.Image) -> int:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
+    from PIL import Image
+
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image

@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from oddl.base.errors import UserError
 from oddl.base.locks import locked
 from oddl.base.names import match_name
@@ -110,6 +108,7 @@ def _copy(name: str, kind: str | None, root: Path) -> Copy:
 
 def _opened(name: str, kind: str | None, root: Path, **options: Any) -> list[Any]:
     import torchvision
+    from PIL import Image
 
     make = getattr(torchvision.datasets, name)
     if "root" in inspect.signature(make).parameters:

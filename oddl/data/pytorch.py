@@ -1,14 +1,14 @@
 """Reading PyTorch's `Dataset` objects, sample by sample."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
-from tqdm import tqdm
 
 from oddl.base.errors import UserError
 from oddl.data.arrays import as_pixels, label_names
@@ -17,11 +17,14 @@ from oddl.data.images import Entry, fit, from_images
 from oddl.data.limits import check_size
 from oddl.data.named_arrays import choose_arrays, from_arrays
 
+if TYPE_CHECKING:  # `oddl train` needs Pillow and tqdm only where there are images to decode
+    from PIL import Image
+
 _PARTS = ("train", "test")
 _SAMPLES_PER_CHECK = 100
 _MOST_CHANNELS = 4
 
-_Picture = Image.Image | np.ndarray
+_Picture: TypeAlias = "Image.Image | np.ndarray"
 _Columns = tuple[list[_Picture], list[str], list[str]]  # images, labels, and tasks if any
 
 
@@ -54,6 +57,8 @@ def read_datasets(name: Path, datasets: Sequence[Any], side: int | None) -> Data
 
 
 def _read(where: str, dataset: Any, side: int | None) -> _Columns:
+    from tqdm import tqdm
+
     images: list[_Picture] = []
     tasks: list[Any] = []
     labels, size = [], 0
@@ -98,6 +103,8 @@ def _fields(where: str, sample: Any) -> Sequence[Any]:
 
 def _picture(where: str, image: Any, side: int | None) -> _Picture:
     """A copy, since a `Dataset` may reuse its buffer or keep a file open."""
+    from PIL import Image, ImageOps
+
     if isinstance(image, Image.Image):
         image = ImageOps.exif_transpose(image)
         # At once, since all the photos would not fit at full size.
@@ -144,6 +151,8 @@ def _from_alike(name: Path, parts: list[_Columns], notes: list[str]) -> Dataset:
 
 def _as_pictures(name: Path, arrays: list[np.ndarray]) -> list[Image.Image]:
     """Arrays of several sizes, scaled alike."""
+    from PIL import Image
+
     if not arrays:
         return []
     if any(array.ndim not in (2, 3) or array.shape[2:] > (_MOST_CHANNELS,) for array in arrays):

@@ -27,7 +27,6 @@ USUAL_SHAPES = {"mnist": (1, 28, 28), "miniimagenet": (3, 84, 84)}
 # In a name or a string: a word for it, or the suffix of a file.
 SIGN_OF_LOADING = re.compile(r"load|open|read|pretrained|weights|file|path|\w\.[a-z]\w*$", re.I)
 READS_OUTSIDE_PYTHON = re.compile(r"safetensors|jit")
-SYNTAX_FIELDS = ("id", "attr", "arg", "value", "module")
 
 
 def own_files(
@@ -91,8 +90,10 @@ def _mentions(sign: re.Pattern[str], code: Mapping[str, str], settings: Settings
     for file in (file for file in files if file.suffix == ".py"):
         with contextlib.suppress(OSError, SyntaxError, ValueError):  # importing it says why
             for node in ast.walk(ast.parse(file.read_bytes())):
-                fields = (getattr(node, key, None) for key in SYNTAX_FIELDS)
+                fields = (getattr(node, key, None) for key in ("id", "attr", "arg", "value"))
                 texts += (field for field in fields if isinstance(field, str))
+                if isinstance(node, ast.ImportFrom):
+                    texts += (node.module or "").split(".")
     return any(map(sign.search, texts))
 
 

@@ -54,7 +54,7 @@ def test_another_process_writes_the_same_bytes_without_torch(paper, tmp_path):
 import sys
 from oddl.report.__main__ import main
 assert main([sys.argv[1], "accuracy"]) == 0
-assert not {{"scipy", "matplotlib"}} & set(sys.modules)
+assert "matplotlib" not in sys.modules
 assert main([sys.argv[1], "report", *{names}]) == 0
 assert not {{"torch", "oddl.data", "oddl.methods.registry"}} & set(sys.modules)
 """

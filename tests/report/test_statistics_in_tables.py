@@ -8,7 +8,7 @@ from scipy import stats
 from oddl.report.loading import SuiteResults
 from oddl.report.published import published_in
 from oddl.report.stats import Sample, holm, welch_interval
-from oddl.report.summary import summary
+from oddl.report.summary import finding, summary
 from tests.report.made_up import TASK, around
 from tests.report.test_claims import judged, mixture, sweep, verdicts
 from tests.report.test_figures import drawn
@@ -116,14 +116,13 @@ def test_the_summary_follows_the_records(suite, per_task, blames_routing):
     missing = [{"accuracy": a, "routed_accuracy": {"task": per_task}} for a in around(40)]
     suite.add("accuracy", "oddl-s", missing, "split-cifar10")
     suite.add("plus", "oddl-plus", around(75), "split-cifar10")
-    text = " ".join(summary(SuiteResults(suite.manifest)))
-    assert (
-        "published accuracy on Split MNIST, and falls short on Split CIFAR10 (40.0 against 52.7)"
-        in text
-    )
+    results = SuiteResults(suite.manifest)
+    text = " ".join([*finding(results), *summary(results)])
+    assert "digits, the paper's method reaches its published accuracy." in text
+    assert "photographs, the paper's method falls 13 percentage points short" in text
     assert "1 reproduce, 0 come out higher and 1 lower" in text
-    assert "75.0 on Split CIFAR10" in text
-    assert ("The cause is routing" in text) == blames_routing
+    assert "75.0 (3 seeds) on Split CIFAR10" in text
+    assert ("That gap closes" in text) == blames_routing
 
 
 def test_a_users_experiment_comes_first_and_tuning_is_folded(suite):
@@ -133,7 +132,7 @@ def test_a_users_experiment_comes_first_and_tuning_is_folded(suite):
     suite.build("report")
     page = suite.manifest.report.read_text()
     assert page.index('id="mine"') < page.index('class="summary"') < page.index('id="accuracy"')
-    assert re.search(r'<details>\s*<summary>search</summary>\s*<section id="search"', page)
+    assert re.search(r'<details.*>\s*<summary>search</summary>\s*<section id="search"', page)
 
 
 def test_a_panel_with_one_point_spans_its_planned_values(suite):

@@ -118,7 +118,7 @@ def test_parameters(suite):
     counts = {"total": 4_900_000, "classifier": 2_900_000, "vae": 2_000_000}
     suite.add("parameters", "oddl-s", [{"parameters": counts, "components": 7}])
     suite.build("parameters")
-    expected = "| ODDL-S | cope | 4.9M (n = 1) | *490K* | 7.0 | 700K | 2.9M | 2M |"
+    expected = "| ODDL-S | cope | 4.9M (n = 1) | 4.87M | *490K* | 7.0 | 700K | 2.9M | 2M |"
     assert line(suite, "parameters", "ODDL-S") == expected
     assert cell_row(suite, "parameters", "oddl-s")["verdict"] == "ratio 10.00"
 
