@@ -90,7 +90,7 @@ class Encoder(Stateful):
 def encoder_key(name: str) -> str:
     """What stands for an encoder in a run's name."""
     if is_own(name):
-        return own_function(name, "encoder")[1]
+        return f"{own_function(name, 'encoder')[1]}-{ENCODER_REVISION}"
     return f"{name}-{TIMM_REVISION if name.startswith('timm:') else ENCODER_REVISION}"
 
 

@@ -152,8 +152,11 @@ class Versions:
 
 def is_current(record: Record) -> bool:
     """As far as the record alone shows. A file is never run because a record names it."""
-    if str(record.settings.get("encoder")).startswith("timm:") and not record.own_files:
-        return False  # it was not named by its weights
+    is_before_version_1 = "kernels" not in record.environment.model_fields_set
+    if is_before_version_1 and (
+        is_pretrained(record.settings) or is_own(record.settings["network"])
+    ):
+        return False  # such networks were then called in other ways, and not named by their weights
     if is_own(record.method):
         digest = code_digest(record.method)
         return digest is None or record.revision.endswith(digest)

@@ -142,12 +142,17 @@ def test_load_results_follows_edits_to_what_a_method_imports_or_loads(file, top)
     assert loaded() == found[0]
 
 
-@pytest.mark.parametrize("files", [{}, {"model.safetensors": "digest"}])
-def test_a_timm_run_is_current_only_if_it_names_its_weights(files):
+@pytest.mark.parametrize(
+    "setting", [{"encoder": "timm:any"}, {"encoder": "own.py:f"}, {"network": "own.py:f"}]
+)
+def test_runs_on_others_networks_are_stale_if_they_are_from_before_version_1(setting):
     digits = {"dataset": "mnist-5k", "samples_per_task": 10}
-    record = oddl.train(oddl.define_run("finetune", "split-mnist", 0, digits))
-    changes = {"settings": record.settings | {"encoder": "timm:any"}, "own_files": files}
-    assert is_current(record.model_copy(update=changes)) == bool(files)
+    new = oddl.train(oddl.define_run("finetune", "split-mnist", 0, digits))
+    old = oddl.read_record(Path(__file__).parents[1] / "formats/1/finetune.json")
+    for record in (new, old):
+        assert is_current(record)
+        changed = record.model_copy(update={"settings": record.settings | setting})
+        assert is_current(changed) == (record is new)
 
 
 def test_reading_results_runs_no_data_function_and_sees_edited_tasks(tmp_path):
