@@ -10,7 +10,7 @@ from oddl.report.claims.verdicts import Part, Verdict, all_of, with_holms_correc
 from oddl.report.loading import SuiteResults
 
 BUDGET_RULE = (
-    "If ODDL's accuracy on a benchmark still rises at the largest budget of `training-budget`, "
+    "If ODDL's accuracy on a benchmark still rises at the largest training budget that we tried, "
     "a deficit smaller than that rise is inconclusive."
 )
 CLAIMS: list[tuple[str, str, Callable[[SuiteResults], Iterator[Part]]]] = [
