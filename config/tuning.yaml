@@ -265,10 +265,11 @@ experiments:
         benchmarks: [split-cifar10]
         seeds: [10]
         settings: {score_on: validation, evaluate: end, network: mlp, lr: 3.0e-4, updates_per_sample: 0.025}
-        sweep: {similarity_threshold: [0, 0.35], expansion_threshold: [3, 10, 30], most_promoted: [14, 167]}
-      - <<: *ocm-cifar10
+        sweep: {similarity_threshold: [0.35], expansion_threshold: [3, 10], most_promoted: [167]}
+      - &ocm-cifar100
+        <<: *ocm-cifar10
         benchmarks: [split-cifar100]
-        sweep: {similarity_threshold: [0, 0.35], expansion_threshold: [3, 10, 30], most_promoted: [14, 833]}
+        sweep: {similarity_threshold: [0.35], expansion_threshold: [3, 10], most_promoted: [833]}
 
   # The paper names no settings for it. The release's VAE sleep would take most of a run's time.
   tuning-cn-dpm:
