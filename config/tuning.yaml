@@ -266,7 +266,7 @@ experiments:
         seeds: [10]
         settings: {score_on: validation, evaluate: end, network: mlp, lr: 3.0e-4, updates_per_sample: 0.025}
         sweep: {similarity_threshold: [0.35], expansion_threshold: [3, 10], most_promoted: [167]}
-      - {<<: *ocm-cifar10, sweep: {similarity_threshold: [0], expansion_threshold: [15, 20], most_promoted: [14]}}
+      - {<<: *ocm-cifar10, sweep: {similarity_threshold: [0], expansion_threshold: [15, 20, 25], most_promoted: [14]}}
       - &ocm-cifar100
         <<: *ocm-cifar10
         benchmarks: [split-cifar100]
