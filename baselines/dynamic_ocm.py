@@ -70,12 +70,18 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
 
     @classmethod
     def defaults(cls, data: str, protocol: str) -> dict[str, Any]:
-        return component_defaults(data)
+        if data.endswith("mnist"):
+            return {}
+        # Chosen on validation data. Mini-ImageNet takes CIFAR100's, as it does for ODDL.
+        return component_defaults(data) | {
+            "similarity_threshold": 0,
+            "expansion_threshold": 20 if data == "cifar10" else 3,
+        }
 
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
         return {
-            "low-budget": low_budget(data),
+            "low-budget": low_budget(data) | {"similarity_threshold": 0.35, "expansion_threshold": 30},
             "quick": {
                 "train_batch": 32,
                 "final_vae_updates": 60,
