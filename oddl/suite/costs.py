@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from oddl.base.errors import UserError
 from oddl.base.settings import Settings, StreamSettings
 from oddl.data import BUILT_IN, is_at_hand, load_dataset
+from oddl.learning.kernels import compiled
 from oddl.learning.learner import Learner, Workload
 from oddl.methods.registry import Method
 from oddl.results.records import DataProfile, Record
@@ -91,7 +92,14 @@ class Estimator:
             self.corrections[run.method.name] = self._corrections(run.method)
         ratios = self.corrections[run.method.name]
         likenesses = _likenesses(run.benchmark.name, settings)
-        keys = [(device, *key) for device in (self.device, "cpu") for key in likenesses]
+        # The compiled layers are about twice as fast, so runs on this machine's kind come first.
+        layers = "compiled" if compiled.target else "pytorch"
+        keys = [
+            (device, *key, *same_layers)
+            for device in (self.device, "cpu")
+            for key in likenesses
+            for same_layers in ([layers], [])
+        ]
         known = next((key for key in keys if key in ratios), ("cpu",))
         ratio = ratios.get(known, 1.0)
         if known[0] != self.device and settings["network"] != "mlp":
@@ -112,8 +120,10 @@ class Estimator:
                 seconds = max(
                     record.cpu_seconds, 0 if self.device == "cpu" else record.train_seconds
                 )
+                device, layers = record.environment.device, record.environment.kernels
                 for key in _likenesses(record.benchmark, record.settings):
-                    ratios[record.environment.device, *key].append(seconds / rough)
+                    ratios[device, *key].append(seconds / rough)
+                    ratios[device, *key, layers].append(seconds / rough)
         return {key: median(values) for key, values in ratios.items()}
 
 
