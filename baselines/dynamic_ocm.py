@@ -80,8 +80,9 @@ class DynamicOcm(VaeMixture[DynamicOcmSettings]):
 
     @classmethod
     def presets(cls, data: str) -> dict[str, dict[str, Any]]:
+        mnist_thresholds = {"similarity_threshold": 0.35, "expansion_threshold": 30}
         return {
-            "low-budget": low_budget(data) | {"similarity_threshold": 0.35, "expansion_threshold": 30},
+            "low-budget": low_budget(data) | mnist_thresholds,
             "quick": {
                 "train_batch": 32,
                 "final_vae_updates": 60,
