@@ -80,6 +80,7 @@ experiments:
     kind: table
     figure: gap
     title: From ODDL's measured accuracy to its published one
+    quotes: [training-budget]
     grids:
       - &gap {methods: [oddl], benchmarks: [split-cifar10, split-cifar100], seeds: [0, 1, 2]}
       - {<<: *gap, label: low budget, settings: {preset: low-budget}}

@@ -41,6 +41,7 @@ class Account:
     label: str
     published: Published | None
     steps: dict[str, Step]
+    rise: float | None  # from the default training budget to the largest
 
     def gain(self, before: str, after: str) -> float | None:
         first, second = self.steps[before].accuracy, self.steps[after].accuracy
@@ -48,25 +49,40 @@ class Account:
 
     def sentence(self) -> str:
         """In points, as far as it is measured."""
-        recipe, expansion = self.gain("low_budget", "default"), self.gain("default", "boundaries")
+        recipe = self.gain("low_budget", "default")
         if not self.published or recipe is None:
             return ""
-        target, default = self.published.mean, self.steps["default"].accuracy
-        text = (
-            f"On {self.label}, ODDL's distance from its published value is "
-            f"{_signed(default.mean - target)} points ({counted(default.n, 'seed')}). "
-            f"The default recipe changed its accuracy by {_signed(recipe)} from the low-budget one"
+        default, told = self.steps["default"].accuracy, self.steps["boundaries"].accuracy
+        distance = default.mean - self.published.mean
+        sentences = [
+            f"On {self.label}, ODDL's distance from its published value is {_signed(distance)} "
+            f"points ({counted(default.n, 'seed')}), after {_signed(recipe)} from the default "
+            "recipe over the low-budget one."
+        ]
+        if self.rise is not None:
+            is_noise = abs(self.rise) < (default.std or 0)
+            sentences.append(
+                f"The largest training budget changes its accuracy by {_signed(self.rise)} on one "
+                f"seed{', which is less than seeds differ' if is_noise else ''}."
+            )
+        if (expansion := self.gain("default", "boundaries")) is not None:
+            sentences += [
+                f"Expanding at the true boundaries changes it by {_signed(expansion)} "
+                f"({counted(told.n, 'seed')}).",
+                self._inference(left=-distance - expansion - (self.rise or 0)),
+            ]
+        return " ".join(filter(None, sentences))
+
+    def _inference(self, left: float) -> str:
+        if left <= 0:
+            return "We infer that no share of the miss need be put down to routing."
+        routing = self.gain("boundaries", "oracle")
+        if routing is None or routing < left:
+            return ""
+        return (
+            f"An oracle as the router would add {number(routing, 1)}, so we infer that the "
+            f"remaining {number(left, 1)} are lost in routing."
         )
-        if expansion is None:
-            return f"{text}."
-        text += f", and expanding at the true boundaries by {_signed(expansion)} more"
-        left, routing = target - default.mean - expansion, self.gain("boundaries", "oracle")
-        if routing is None:
-            return f"{text}."
-        text += f". An oracle as the router then adds {_signed(routing)}"
-        if 0 < left <= routing:
-            text += f", so we infer that the remaining {number(left, 1)} are lost in routing"
-        return f"{text}."
 
 
 def accounts(suite: SuiteResults, experiment: str = "gap") -> list[Account]:
@@ -89,7 +105,7 @@ def _account(suite: SuiteResults, experiment: str, benchmark: str) -> Account:
         found[key] = told, Sample(getattr(data, key) for _, data in told.probed(Gap))
     steps = {key: Step(*facts, *found[key]) for key, facts in STEPS.items()}
     published = None if suite.manifest.scale_note else published_accuracy(METHOD, benchmark)
-    return Account(benchmark, suite.label(benchmark), published, steps)
+    return Account(benchmark, suite.label(benchmark), published, steps, last_rise(suite, benchmark))
 
 
 def budget_curve(cells: list[Runs], method: str, benchmark: str) -> list[Runs]:

@@ -93,7 +93,10 @@ def _budget(suite: SuiteResults) -> str:
     if not rises:
         return f"{SMALL_BUDGET}, and have not yet measured what more training would add."
     changes = " and ".join(number(rise, 1, signed=True) for rise in rises)
-    return f"{SMALL_BUDGET}; our longest training changed its accuracy by {changes} points."
+    return (
+        f"{SMALL_BUDGET}; our longest training changed its accuracy by {changes} points, in one "
+        "run for each data set."
+    )
 
 
 def _repair(suite: SuiteResults) -> str:

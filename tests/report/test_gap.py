@@ -10,19 +10,41 @@ from tests.report.test_claims import FAILS, OPEN, verdicts
 CIFAR10 = "split-cifar10"
 
 
-@pytest.mark.parametrize(("oracle", "is_inferred"), [(90, True), (50, False)])
-def test_the_miss_is_split_in_points(suite, oracle, is_inferred):
+def add_gap(suite, oracle):
     suite.declare("gap").figure = "gap"
     suite.add("gap", "oddl", around(41), CIFAR10, variant="low budget")
     suite.add("gap", "oddl", around(47), CIFAR10)
     probes = {"gap": {"summed": 48, "class_router": 49, "oracle": oracle}}
     told = {"accuracy": 49, "routed_accuracy": {"task": oracle - 1}, "probes": probes}
     suite.add("gap", "oddl", [told] * 3, CIFAR10, variant="true boundaries")
+
+
+@pytest.mark.parametrize(("oracle", "is_inferred"), [(90, True), (50, False)])
+def test_the_miss_is_split_in_points(suite, oracle, is_inferred):
+    add_gap(suite, oracle)
     changes = [float(row["change"]) for row in suite.rows("gap")[1:]]
     assert changes == pytest.approx([6, 2, -1, 1, oracle - 49, -1])
     text = suite.text("gap", "md")
     assert "| expansions at the true boundaries§† |" in text
     assert ("we infer that the remaining 2.5 are lost in routing" in text) == is_inferred
+
+
+@pytest.mark.parametrize(
+    ("longest", "measured", "inferred"),
+    [
+        (47.01, "+0.0 on one seed, which is less than seeds differ.", "remaining 2.5 are lost"),
+        (49, "+2.0 on one seed.", "remaining 0.5 are lost"),
+        (50, "+3.0 on one seed.", "no share of the miss need be put down to routing"),
+    ],
+)
+def test_what_more_training_gains_is_not_blamed_on_routing(suite, longest, measured, inferred):
+    add_gap(suite, oracle=90)
+    for epochs, score in {5: 47, 20: longest}.items():
+        suite.add("training-budget", "oddl", [score], CIFAR10, swept={"final_epochs": epochs})
+    suite.build("gap")
+    text = suite.text("gap", "md")
+    assert measured in text
+    assert inferred in text
 
 
 @pytest.mark.parametrize(("longest", "verdict"), [(None, FAILS), (48, FAILS), (50, OPEN)])
