@@ -90,19 +90,24 @@ experiments:
     figure: training-budget
     title: Accuracy against the training budget
     grids:
-      - &cifar10 {methods: [oddl], benchmarks: [split-cifar10], first_seed_only: true, sweep: {final_epochs: [5]}}
-      - {<<: *cifar10, settings: {updates_per_sample: 0.05, evaluate: end}, sweep: {final_epochs: [1.25]}}
+      - &cifar10
+        methods: [oddl]
+        benchmarks: [split-cifar10]
+        first_seed_only: true
+        settings: {updates_per_sample: 0.05, evaluate: end}
+        sweep: {final_epochs: [1.25]}
+      - &default-budget {<<: *cifar10, settings: {}, sweep: {final_epochs: [5]}}
       - {<<: *cifar10, settings: {updates_per_sample: 0.8, evaluate: end}, sweep: {final_epochs: [20]}}
-      - &cifar100 {<<: *cifar10, benchmarks: [split-cifar100]}
-      - {<<: *cifar100, settings: {updates_per_sample: 0.00625, evaluate: end}, sweep: {final_epochs: [1.25]}}
+      - &cifar100 {<<: *cifar10, benchmarks: [split-cifar100], settings: {updates_per_sample: 0.00625, evaluate: end}}
+      - {<<: *default-budget, benchmarks: [split-cifar100]}
       - {<<: *cifar100, settings: {updates_per_sample: 0.1, evaluate: end}, sweep: {final_epochs: [20]}}
       - {<<: *cifar10, methods: [reservoir], settings: {preset: oddl-budget}, sweep: {iterations: [1, 5]}}
       - {<<: *cifar100, methods: [reservoir], settings: {preset: oddl-budget}, sweep: {iterations: [1, 2, 7]}}
-      - <<: *cifar10
+      - <<: *default-budget
         label: the appendix's dense VAE
         settings: {evaluate: end, vae_side: null, vae_widths: [2000, 1500, 1000, 600, 300, 200], latent: 200,
                    likelihood: squared-error, reconstruction_weight: 1, vae_lr: 1.0e-4, final_vae_updates: 1000}
-      - {<<: *cifar10, label: full-width ResNet-18, settings: {network: resnet, evaluate: end}}
+      - {<<: *default-budget, label: full-width ResNet-18, settings: {network: resnet, evaluate: end}}
   routers:
     kind: table
     figure: routers

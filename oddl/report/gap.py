@@ -6,7 +6,7 @@ from oddl.report.loading import SuiteResults
 from oddl.report.published import Published, published_accuracy
 from oddl.report.runs import Runs
 from oddl.report.stats import Sample
-from oddl.report.text import counted, number
+from oddl.report.text import number
 from oddl.results.extras import Gap
 
 METHOD = "oddl"
@@ -47,42 +47,46 @@ class Account:
         first, second = self.steps[before].accuracy, self.steps[after].accuracy
         return second.mean - first.mean if first.n and second.n else None
 
+    @property
+    def rise_is_noise(self) -> bool:
+        return abs(self.rise or 0) < (self.steps["default"].accuracy.std or 0)
+
+    def shares(self) -> dict[str, float]:
+        """The default recipe's miss in points, by cause. Routing's share is what the rest leave."""
+        expansion = self.gain("default", "boundaries")
+        if not self.published or expansion is None:
+            return {}
+        shares = {"training": 0 if self.rise_is_noise else self.rise or 0, "expansion": expansion}
+        left = self.published.mean - self.steps["default"].accuracy.mean - sum(shares.values())
+        if 0 < left <= (self.gain("boundaries", "oracle") or 0):
+            shares["routing"] = left
+        return shares
+
     def sentence(self) -> str:
         """In points, as far as it is measured."""
         recipe = self.gain("low_budget", "default")
         if not self.published or recipe is None:
             return ""
-        default, told = self.steps["default"].accuracy, self.steps["boundaries"].accuracy
-        distance = default.mean - self.published.mean
+        default, shares = self.steps["default"].accuracy, self.shares()
         sentences = [
-            f"On {self.label}, ODDL's distance from its published value is {_signed(distance)} "
-            f"points ({counted(default.n, 'seed')}), after {_signed(recipe)} from the default "
-            "recipe over the low-budget one."
+            f"Measured: ODDL ends {_signed(default.mean - self.published.mean)} points from it, "
+            f"after {_signed(recipe)} from the default recipe."
         ]
         if self.rise is not None:
-            is_noise = abs(self.rise) < (default.std or 0)
             sentences.append(
-                f"The largest training budget changes its accuracy by {_signed(self.rise)} on one "
-                f"seed{', which is less than seeds differ' if is_noise else ''}."
+                f"The largest training budget changes that by {_signed(self.rise)} on one seed"
+                + (", which is less than seeds differ." if self.rise_is_noise else ".")
             )
-        if (expansion := self.gain("default", "boundaries")) is not None:
-            sentences += [
-                f"Expanding at the true boundaries changes it by {_signed(expansion)} "
-                f"({counted(told.n, 'seed')}).",
-                self._inference(left=-distance - expansion - (self.rise or 0)),
-            ]
-        return " ".join(filter(None, sentences))
-
-    def _inference(self, left: float) -> str:
-        if left <= 0:
-            return "We infer that no share of the miss need be put down to routing."
-        routing = self.gain("boundaries", "oracle")
-        if routing is None or routing < left:
-            return ""
-        return (
-            f"An oracle as the router would add {number(routing, 1)}, so we infer that the "
-            f"remaining {number(left, 1)} are lost in routing."
-        )
+        if "expansion" in shares:
+            sentences.append(
+                f"Expanding at the true boundaries changes it by {_signed(shares['expansion'])}."
+            )
+        if "routing" in shares:
+            sentences.append(
+                f"Inferred: the remaining {number(shares['routing'], 1)} are lost in routing, "
+                "since an oracle would recover them."
+            )
+        return " ".join(sentences)
 
 
 def accounts(suite: SuiteResults, experiment: str = "gap") -> list[Account]:

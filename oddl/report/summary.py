@@ -40,8 +40,7 @@ def summary(suite: SuiteResults) -> list[str]:
     measured = f"So far {count} of the paper's {len(found)} accuracies have one seed or more."
     if suite.manifest.scale_note:
         return [measured]
-    gaps = [account.sentence() for account in accounts(suite)]
-    return list(filter(None, [measured, _reproduced(found), *gaps, _repair(suite)]))
+    return list(filter(None, [measured, _reproduced(found), _causes(suite), _repair(suite)]))
 
 
 def claims_sentence(suite: SuiteResults) -> str:
@@ -97,6 +96,17 @@ def _budget(suite: SuiteResults) -> str:
         f"{SMALL_BUDGET}; our longest training changed its accuracy by {changes} points, in one "
         "run for each data set."
     )
+
+
+def _causes(suite: SuiteResults) -> str:
+    largest = [
+        f"in {max(shares, key=shares.__getitem__)} on {account.label}"
+        for account in accounts(suite)
+        if "routing" in (shares := account.shares())
+    ]
+    if not largest:
+        return ""
+    return f"We infer that the largest share of ODDL's miss lies {', and '.join(largest)}."
 
 
 def _repair(suite: SuiteResults) -> str:

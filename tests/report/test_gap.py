@@ -4,6 +4,8 @@ import torch
 from oddl.learning.learner import count_parameters
 from oddl.learning.nets import VAE
 from oddl.report.architecture import PAPER_VAES, vae_parameters
+from oddl.report.loading import SuiteResults
+from oddl.report.summary import summary
 from tests.report.made_up import around
 from tests.report.test_claims import FAILS, OPEN, verdicts
 
@@ -26,25 +28,26 @@ def test_the_miss_is_split_in_points(suite, oracle, is_inferred):
     assert changes == pytest.approx([6, 2, -1, 1, oracle - 49, -1])
     text = suite.text("gap", "md")
     assert "| expansions at the true boundaries§† |" in text
-    assert ("we infer that the remaining 2.5 are lost in routing" in text) == is_inferred
+    assert ("Inferred: the remaining 2.5 are lost in routing" in text) == is_inferred
 
 
 @pytest.mark.parametrize(
-    ("longest", "measured", "inferred"),
+    ("longest", "measured", "left", "cause"),
     [
-        (47.01, "+0.0 on one seed, which is less than seeds differ.", "remaining 2.5 are lost"),
-        (49, "+2.0 on one seed.", "remaining 0.5 are lost"),
-        (50, "+3.0 on one seed.", "no share of the miss need be put down to routing"),
+        (47.09, "+0.1 on one seed, which is less than seeds differ.", 2.5, "routing"),
+        (48.5, "+1.5 on one seed.", 1.0, "expansion"),
+        (49.3, "+2.3 on one seed.", 0.2, "training"),
     ],
 )
-def test_what_more_training_gains_is_not_blamed_on_routing(suite, longest, measured, inferred):
+def test_more_training_takes_its_share_from_routing(suite, longest, measured, left, cause):
     add_gap(suite, oracle=90)
     for epochs, score in {5: 47, 20: longest}.items():
         suite.add("training-budget", "oddl", [score], CIFAR10, swept={"final_epochs": epochs})
     suite.build("gap")
     text = suite.text("gap", "md")
     assert measured in text
-    assert inferred in text
+    assert f"the remaining {left} are lost in routing" in text
+    assert f"lies in {cause} on Split CIFAR10" in " ".join(summary(SuiteResults(suite.manifest)))
 
 
 @pytest.mark.parametrize(("longest", "verdict"), [(None, FAILS), (48, FAILS), (50, OPEN)])
