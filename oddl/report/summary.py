@@ -23,12 +23,13 @@ def finding(suite: SuiteResults) -> list[str]:
     own = _measured_of("oddl-s", suite)
     if not own:
         return ["The paper's method has no stored run yet."]
-    kinds = group_by(own, lambda found: found.value.benchmark.endswith("-mnist"))
+    by_kind = group_by(own, lambda found: found.value.benchmark.endswith("-mnist"))
+    kinds = {is_digits: _firmest(group) for is_digits, group in by_kind.items()}
     sentences = [
         _standing("handwritten digits" if is_digits else "colour photographs", group)
         for is_digits, group in kinds.items()
     ]
-    if misses := list(filter(_falls_short, own)):
+    if misses := [found for group in kinds.values() for found in group if _falls_short(found)]:
         sentences.append(_when_told_the_task(misses))
     return [*filter(None, sentences), _budget(suite)]
 
@@ -55,6 +56,11 @@ def claims_sentence(suite: SuiteResults) -> str:
 
 def _measured_of(method: str, suite: SuiteResults) -> list[Comparison]:
     return [c for c in accuracy_comparisons(suite) if c.value.method == method and c.measured.n]
+
+
+def _firmest(group: list[Comparison]) -> list[Comparison]:
+    """A cell with few seeds is a hint, and speaks only where no other has enough."""
+    return [found for found in group if found.measured.n >= MIN_SEEDS] or group
 
 
 def _falls_short(found: Comparison) -> bool:

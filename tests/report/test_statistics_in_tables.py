@@ -125,6 +125,16 @@ def test_the_summary_follows_the_records(suite, per_task, blames_routing):
     assert ("That gap closes" in text) == blames_routing
 
 
+@pytest.mark.parametrize(
+    ("seeds", "gap", "caveat"), [(around(40), "13", "."), ([40], "13 to 17", ", on too few runs")]
+)
+def test_one_seed_speaks_in_the_finding_only_where_no_cell_has_three(suite, seeds, gap, caveat):
+    suite.add("accuracy", "oddl-s", seeds, "split-cifar10")
+    suite.add("accuracy", "oddl-s", [10], "split-cifar100")
+    sentence = finding(SuiteResults(suite.manifest))[0]
+    assert f"falls {gap} percentage points short of its published accuracy{caveat}" in sentence
+
+
 def test_a_users_experiment_comes_first_and_tuning_is_folded(suite):
     suite.add("accuracy", "mir", around(93))
     suite.declare("search", view="tuning").is_tuning = True
