@@ -122,9 +122,10 @@ def _repair(suite: SuiteResults) -> str:
     misses = [c for c in _measured_of("oddl-s", suite) if _falls_short(c) and plus(c).finished]
     if not misses:
         return ""
-    scores = " and ".join(
+    *others, last = (
         f"{score_text(plus(miss).accuracy)} on {miss.runs.cell.benchmark_label}" for miss in misses
     )
+    scores = f"{', '.join(others)} and {last}" if others else last
     sentence = f"oddl-plus, this project's own method on fixed patch features, scores {scores}."
     pairs = [(plus(miss).accuracy, plus(miss, "no expansion").accuracy) for miss in misses]
     gains = [own.mean - control.mean for own, control in pairs if control.n]
