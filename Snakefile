@@ -7,6 +7,7 @@
 
 from snakemake.utils import min_version
 
+from oddl.suite.config import target_of
 from oddl.suite.session import Session
 
 min_version("9.27")

@@ -8,7 +8,7 @@ for name, experiment in outline.experiments.items():
 
     rule:
         name:
-            name.replace("-", "_")
+            target_of(name)
         input:
             records=lambda _, name=name: session.records(name),
             manifest=manifest_for(name),

@@ -7,7 +7,7 @@ from oddl.base.files import write_atomically
 from oddl.base.names import match_name
 from oddl.report.text import duration
 from oddl.suite.budget import by_worth, within
-from oddl.suite.config import load_config
+from oddl.suite.config import load_config, target_of
 from oddl.suite.configfiles import read_config
 from oddl.suite.jobs import Export, Job, read_export
 from oddl.suite.plan import Plan
@@ -20,7 +20,7 @@ def main(file: Path, targets: list[str], configfile: Path | None, overrides: lis
         except UserError as error:
             raise UserError(f"{file} exists and is no export, so it is left alone.") from error
     config = load_config(read_config(filter(None, [configfile]), overrides))
-    valid = ["all", "tune", *(name.replace("-", "_") for name in config.built)]
+    valid = ["all", "tune", *map(target_of, config.built)]
     plan = Plan(config)
     missing = plan.missing(config.behind({match_name(typed, valid, "target") for typed in targets}))
     # A run's name holds its data's fingerprint, which is unknown if that was never seen here.

@@ -8,7 +8,7 @@ from oddl.data import is_present
 from oddl.learning.kernels import compiled
 from oddl.report.runs import Runs
 from oddl.report.text import duration
-from oddl.suite.config import load_config
+from oddl.suite.config import load_config, target_of
 from oddl.suite.configfiles import read_config
 from oddl.suite.plan import NeededRun, Plan, why_unavailable
 
@@ -57,7 +57,7 @@ def _print_by_experiment(plan: Plan, missing: list[NeededRun]) -> None:
     lacking = defaultdict(list)
     for need in missing:
         for name in sorted(need.experiments):
-            lacking[name].append(need)
+            lacking[target_of(name)].append(need)
     if lacking:
         print("\nMissing, by target (targets share runs)")
         print_columns([(name, len(needs), _cost(plan, needs)) for name, needs in lacking.items()])
@@ -70,7 +70,8 @@ def _print_by_cell(plan: Plan, missing: list[NeededRun], every: bool) -> None:
         for cell in experiment.cells:
             if lacking := [needs[slot.run] for slot in cell.slots if slot.run in needs]:
                 seeds = f"{len(cell.slots) - len(lacking)} of {len(cell.slots)}"
-                row = name, Runs(cell).full_label, cell.benchmark, seeds, _cost(plan, lacking[:1])
+                cost = _cost(plan, lacking[:1])
+                row = target_of(name), Runs(cell).full_label, cell.benchmark, seeds, cost
                 rows.setdefault(lacking[0].run.name, (plan.seconds(lacking[0]), row))
     if rows:
         shown = [row for _, row in sorted(rows.values())][: None if every else CELLS_SHOWN]

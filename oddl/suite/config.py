@@ -204,7 +204,7 @@ class Config(Section):
         """The experiments whose runs these named targets train."""
         chosen = set(self.built) - self.tuning if "all" in targets else set()
         for name in self.built:
-            if name.replace("-", "_") in targets or ("tune" in targets and name in self.tuning):
+            if target_of(name) in targets or ("tune" in targets and name in self.tuning):
                 chosen |= {name, *self.reads(name)}
         return chosen & set(self.built)
 
@@ -259,15 +259,16 @@ def load_config(entries: Mapping[str, Any]) -> Config:
         raise UserError(f"Invalid config at {place}: {first['msg']}{found}.") from None
 
 
+def target_of(experiment: str) -> str:
+    """What Snakemake is called with, as a rule's name has no hyphens."""
+    return experiment.replace("-", "_")
+
+
 def _under_known_names(own: Mapping[str, Any], packaged: Mapping[str, Any]) -> dict[str, Any]:
     """`batch_size` and `batch-size` would be one target, and on some disks so would two cases."""
-
-    def target(name: object) -> str:
-        return str(name).replace("-", "_").lower()
-
-    known, named = {target(name): name for name in packaged}, {}
+    known, named = {target_of(name).lower(): name for name in packaged}, {}
     for typed, declared in own.items():
-        name = known.setdefault(target(typed), typed)
+        name = known.setdefault(target_of(str(typed)).lower(), typed)
         if name in named:
             raise UserError(f"The experiments {name} and {typed} would be one target. Rename one.")
         named[name] = declared

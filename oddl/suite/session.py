@@ -27,7 +27,7 @@ from oddl.base.errors import DataUnavailable, UserError, exit_on_user_error, war
 from oddl.base.files import write_atomically
 from oddl.report import stamps
 from oddl.report.__main__ import main as build_outputs
-from oddl.suite.config import load_config
+from oddl.suite.config import load_config, target_of
 from oddl.suite.configfiles import read_yaml
 from oddl.suite.jobs import Job
 from oddl.suite.runner import Runner
@@ -82,7 +82,7 @@ class Session:
     def records(self, name: str) -> list[Path]:
         """What an experiment shows: stored files, those to be made, and checkpoints to wait for."""
         with self._planning():
-            self._want(self.config.behind({name.replace("-", "_")}))
+            self._want(self.config.behind({target_of(name)}))
             shown = [name, *self.outline.experiments[name].reads]
             return list(dict.fromkeys(self._files_of(shown)))
 

@@ -96,6 +96,14 @@ def test_one_deleted_record_shows_in_the_report_and_is_all_that_is_trained(built
     assert table.read_text() == (built / "results/tables/mine.md").read_text()
 
 
+def test_the_target_that_status_names_can_be_called(tmp_path):
+    config = {"experiments": {"my-table": {"grids": [GRID]}}, "only": "my-table"}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    status = oddl("status", "--configfile", "config.yaml", cwd=tmp_path)
+    (target,) = set(re.findall(r"^  (my\S+)", status, re.MULTILINE))
+    assert "Building my-table" in oddl("suite", target, "-n", *COMMAND[2:], cwd=tmp_path)
+
+
 def test_a_misspelt_key_is_one_message(tmp_path):
     output = oddl("suite", "all", "--config", "benchmark=split-mnist", cwd=tmp_path, status=None)
     assert "Did you mean 'benchmarks'" in output
