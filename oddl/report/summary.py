@@ -31,6 +31,7 @@ def finding(suite: SuiteResults) -> list[str]:
     ]
     if misses := [found for group in kinds.values() for found in group if _falls_short(found)]:
         sentences.append(_when_told_the_task(misses))
+    sentences.append(_wider_miss(own, misses))
     return [*filter(None, sentences), _budget(suite)]
 
 
@@ -59,7 +60,7 @@ def _measured_of(method: str, suite: SuiteResults) -> list[Comparison]:
 
 
 def _firmest(group: list[Comparison]) -> list[Comparison]:
-    """A cell with few seeds is a hint, and speaks only where no other has enough."""
+    """A cell with few seeds is a hint, and counts only where no other has enough."""
     return [found for found in group if found.measured.n >= MIN_SEEDS] or group
 
 
@@ -67,8 +68,23 @@ def _falls_short(found: Comparison) -> bool:
     return found.measured.mean < found.value.mean - found.value.tolerance
 
 
+def _gap(found: Comparison) -> int:
+    return round(found.value.mean - found.measured.mean)
+
+
+def _wider_miss(own: list[Comparison], stated: list[Comparison]) -> str:
+    """Left unsaid, a hint beyond the stated gaps would make the method look better than it is."""
+    widest = max(filter(_falls_short, own), key=_gap, default=None)
+    if widest is None or any(_gap(found) == _gap(widest) for found in stated):
+        return ""
+    return (
+        f"On {widest.runs.cell.benchmark_label} it falls {_gap(widest)} points short, on too few "
+        "runs to be sure."
+    )
+
+
 def _standing(images: str, group: list[Comparison]) -> str:
-    gaps = sorted(round(c.value.mean - c.measured.mean) for c in group if _falls_short(c))
+    gaps = sorted(map(_gap, filter(_falls_short, group)))
     outcome = "reaches its published accuracy"
     if gaps:
         points = " to ".join(map(str, sorted({gaps[0], gaps[-1]})))

@@ -128,11 +128,20 @@ def test_the_summary_follows_the_records(suite, per_task, blames_routing):
 @pytest.mark.parametrize(
     ("seeds", "gap", "caveat"), [(around(40), "13", "."), ([40], "13 to 17", ", on too few runs")]
 )
-def test_one_seed_speaks_in_the_finding_only_where_no_cell_has_three(suite, seeds, gap, caveat):
+def test_one_seed_counts_in_the_stated_gap_only_where_no_cell_has_three(suite, seeds, gap, caveat):
     suite.add("accuracy", "oddl-s", seeds, "split-cifar10")
     suite.add("accuracy", "oddl-s", [10], "split-cifar100")
     sentence = finding(SuiteResults(suite.manifest))[0]
     assert f"falls {gap} percentage points short of its published accuracy{caveat}" in sentence
+
+
+@pytest.mark.parametrize(("accuracy", "is_named"), [(10, True), (14, False), (20, False)])
+def test_the_finding_names_one_seed_that_misses_by_more_than_the_rest(suite, accuracy, is_named):
+    suite.add("accuracy", "oddl-s", around(40), "split-cifar10")
+    suite.add("accuracy", "oddl-s", [accuracy], "split-cifar100")
+    hints = [each for each in finding(SuiteResults(suite.manifest)) if "CIFAR100" in each]
+    hint = "On Split CIFAR100 it falls 17 points short, on too few runs to be sure."
+    assert hints == [hint] * is_named
 
 
 def test_a_users_experiment_comes_first_and_tuning_is_folded(suite):
