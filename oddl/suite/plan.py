@@ -180,6 +180,10 @@ class Plan:
         trainable = in_scale and not (scale and cell.optional)
         for seed in grids.seeds_of(grid, self.config):
             need = NeededRun(replace(run, seed=seed), cell, set(probes))
+            if trainable:  # even if a timed run stands in: a cluster's job may already name it
+                self.needs.setdefault(need.run.name, need)
+            if not probes:
+                need = NeededRun(self._stored_twin(need.run) or need.run, cell)
             extras = {probe: self.store.extra_path(need.run, probe) for probe in probes}
             record, seconds = self.store.record_path(need.run), round(self.seconds(need))
             cell.slots.append(
@@ -197,6 +201,13 @@ class Plan:
                 need.experiments.add(experiment)
                 need.optional &= grid.optional
         return cell
+
+    def _stored_twin(self, run: Run) -> Run | None:
+        """The same run, timed, if only that is stored: being alone changes nothing but its time."""
+        if self.store.has_record(run):
+            return None
+        timed = replace(run, stream=run.stream.model_copy(update={"timed_alone": True}))
+        return timed if self.store.has_record(timed) else None
 
     def _define(
         self, method: str, benchmark: Benchmark, settings: dict[str, Any], scaled: bool

@@ -23,6 +23,7 @@ from oddl.training import contract
 
 SHORT = {"dataset": "mnist-5k", "samples_per_task": 10}
 GRID = {"methods": ["finetune", "reservoir"], "benchmarks": ["split-mnist"], "settings": SHORT}
+TIMED = GRID | {"settings": SHORT | {"timed_alone": True}}
 
 
 @pytest.fixture(autouse=True)
@@ -96,6 +97,37 @@ def test_a_run_that_several_cells_need_is_planned_once():
     shared = plan(GRID, GRID | {"sweep": {"memory": [2000, "2e3", 5]}})
     assert len(shared.manifest.experiments["mine"].cells) == 8
     assert len(missing(shared)) == 8  # 2 methods × 2 memories × 2 seeds
+
+
+def test_a_timed_run_fills_the_cell_of_the_untimed_one():
+    train_missing(plan(TIMED, seeds=0))
+    mixed = plan()
+    assert missing(mixed) == [("finetune", 1), ("reservoir", 1)]
+    train_missing(mixed)
+    assert missing(plan()) == []
+    shown = SuiteResults(plan().manifest).cells("mine")[0].finished
+    assert [record.settings["timed_alone"] for record in shown] == [True, False]
+
+
+def test_an_untimed_run_gives_no_time_and_keeps_its_own_cell():
+    untimed = plan()
+    train_missing(untimed)
+    assert len(missing(plan(TIMED))) == 4
+    train_missing(plan(TIMED))
+    assert plan().manifest.experiments["mine"].cells[0].slots[0].run in untimed.needs
+
+
+def test_timed_and_untimed_runs_score_alike():
+    train_missing(plan(GRID, TIMED))
+    runs = oddl.load_results().groupby(["method", "seed"])
+    assert runs.timed_alone.nunique().tolist() == [2] * 4
+    assert runs.accuracy.nunique().tolist() == [1] * 4
+
+
+def test_a_probe_is_never_added_to_a_timed_run():
+    train_missing(plan(TIMED))
+    lacking = plan(GRID | {"probes": "risk"}).missing(["mine"])
+    assert [need.run.stream.timed_alone for need in lacking] == [False] * 4
 
 
 def test_limits_choose_what_is_trained_and_not_what_is_shown():

@@ -15,7 +15,15 @@ from oddl.suite.jobs import read_export
 from oddl.suite.plan import Plan
 from oddl.suite.session import HANDED_ON, Session
 from oddl.training.runs import define_run
-from tests.suite.test_plan import GRID, SHORT, config, elsewhere, plan, train_missing  # noqa: F401
+from tests.suite.test_plan import (  # noqa: F401
+    GRID,
+    SHORT,
+    TIMED,
+    config,
+    elsewhere,
+    plan,
+    train_missing,
+)
 from tests.suite.test_versions import write_data
 
 CIFAR = {"methods": "finetune", "benchmarks": "split-cifar10"}
@@ -63,8 +71,15 @@ def test_a_stored_run_that_lacks_a_probe_has_the_extra_as_its_output():
     assert [run.startswith("extras/risk") for run in runs] == [True] * 4
 
 
+def test_a_job_stays_a_target_after_its_timed_twin_is_stored():
+    submitted = runs_of(session_for(GRID))
+    train_missing(plan(TIMED))
+    assert runs_of(session_for(GRID)) == []
+    assert not session_for(GRID).job(submitted[0]).is_timed
+
+
 def test_cheap_runs_go_first_and_timed_ones_last():
-    timed = GRID | {"methods": "finetune", "settings": SHORT | {"timed_alone": True}}
+    timed = TIMED | {"methods": "finetune"}
     long = {"methods": "oddl-s", "benchmarks": "split-mnist", "settings": {"dataset": "mnist-5k"}}
     session = session_for(timed, long, GRID | {"methods": "reservoir"}, table_seeds=0)
     ranked = sorted(runs_of(session), key=session.priority, reverse=True)
