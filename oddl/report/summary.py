@@ -110,13 +110,16 @@ def _when_told_the_task(misses: list[Comparison]) -> str:
 
 def _budget(suite: SuiteResults) -> str:
     benchmarks = dict.fromkeys(runs.cell.benchmark for runs in suite.cells("training-budget"))
-    rises = [rise for each in benchmarks if (rise := last_rise(suite, each)) is not None]
-    if not rises:
+    changes = [
+        f"{number(rise, 1, signed=True)} points on {suite.label(benchmark)}"
+        for benchmark in benchmarks
+        if (rise := last_rise(suite, benchmark)) is not None
+    ]
+    if not changes:
         return f"{SMALL_BUDGET}, and have not yet measured what more training would add."
-    changes = " and ".join(number(rise, 1, signed=True) for rise in rises)
     return (
-        f"{SMALL_BUDGET}; our longest training changed its accuracy by {changes} points, in one "
-        "run for each data set."
+        f"{SMALL_BUDGET}; our longest training changed its accuracy by {' and '.join(changes)}, "
+        "in one run each."
     )
 
 

@@ -5,7 +5,7 @@ from oddl.learning.learner import count_parameters
 from oddl.learning.nets import VAE
 from oddl.report.architecture import PAPER_VAES, vae_parameters
 from oddl.report.loading import SuiteResults
-from oddl.report.summary import summary
+from oddl.report.summary import finding, summary
 from tests.report.made_up import around
 from tests.report.test_claims import FAILS, OPEN, verdicts
 
@@ -48,6 +48,15 @@ def test_more_training_takes_its_share_from_routing(suite, longest, measured, le
     assert measured in text
     assert f"the remaining {left} are lost in routing" in text
     assert f"lies in {cause} on Split CIFAR10" in " ".join(summary(SuiteResults(suite.manifest)))
+
+
+def test_the_finding_names_the_benchmark_of_each_rise(suite):
+    suite.add("accuracy", "oddl-s", around(47), CIFAR10)
+    for benchmark, scores in {CIFAR10: (41, 44), "split-cifar100": (21, 20.5)}.items():
+        for epochs, score in zip((5, 20), scores, strict=True):
+            suite.add("training-budget", "oddl", [score], benchmark, swept={"final_epochs": epochs})
+    sentence = finding(SuiteResults(suite.manifest))[-1]
+    assert "+3.0 points on Split CIFAR10 and \N{MINUS SIGN}0.5 points on Split CIFAR100" in sentence
 
 
 @pytest.mark.parametrize(("longest", "verdict"), [(None, FAILS), (48, FAILS), (50, OPEN)])
